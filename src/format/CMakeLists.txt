@@ -1,0 +1,1 @@
+ndwire_layer(format USES ndwire_codec)
