@@ -1,0 +1,44 @@
+// Python arrays as tensors, and back. Everything here needs the GIL, and raises
+// as errors.h says.
+
+#ifndef NDWIRE_SRC_BINDINGS_PYTHON_ARRAYS_H_
+#define NDWIRE_SRC_BINDINGS_PYTHON_ARRAYS_H_
+
+#include <cstdint>
+
+#include "ndwire/tensor.h"
+#include "src/bindings/python/errors.h"
+
+namespace ndwire::python {
+
+enum class Framework : uint8_t { kNumpy, kTorch };
+enum class Access : uint8_t { kRead, kWrite };
+
+// From "numpy" or "torch".
+Framework ParseFramework(nb::handle name);
+
+// kTorch for a torch tensor, else kNumpy.
+Framework FrameworkOf(nb::handle object);
+
+// Whether `object` is a NumPy array or scalar, a torch tensor, an
+// ndwire.Quantized or a DLPack producer.
+bool IsArray(nb::handle object);
+
+// A view of the elements of `array`, which it keeps alive. What a Tensor cannot
+// view (swapped bytes, unaligned elements, text, a lazy conjugate) is copied
+// for kRead and refused for kWrite. Destroying the last copy takes the GIL.
+Tensor ToTensor(nb::handle array, Access access = Access::kRead);
+
+// An array that shares the memory of `tensor`, which must own it. Text is
+// copied. UnsupportedError if `framework` lacks the dtype.
+nb::object FromTensor(const Tensor& tensor, Framework framework);
+
+// From an ndwire type name, or a dtype or scalar type of NumPy or torch.
+DType ToDType(nb::handle dtype);
+
+// Imports NumPy's C API. Called once, before any of the above.
+void InitArrays();
+
+}  // namespace ndwire::python
+
+#endif  // NDWIRE_SRC_BINDINGS_PYTHON_ARRAYS_H_
