@@ -1,0 +1,60 @@
+// The bytes of one chunk <-> its values. Nothing here knows of files.
+
+#ifndef NDWIRE_SRC_CODEC_CODEC_H_
+#define NDWIRE_SRC_CODEC_CODEC_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "ndwire/dtype.h"
+#include "src/simd/stores.h"
+
+namespace ndwire {
+
+struct Codec {
+  enum class Kind : uint8_t { kRaw, kZstd, kAuto, kFast };
+
+  Kind kind = Kind::kAuto;
+  // Of kZstd.
+  int level = 0;
+
+  bool operator==(const Codec&) const = default;
+};
+
+// InvalidArgument lists the valid specs.
+absl::StatusOr<Codec> ParseCodec(std::string_view spec);
+std::string CodecSpec(const Codec& codec);
+
+// No chunk holds more bytes of values.
+inline constexpr size_t kMaxChunkBytes = size_t{64} << 20;
+
+struct ChunkType {
+  // Of fixed width. The bytes of a text array are given as kString or kBytes.
+  DType dtype;
+  // Elements along the fastest axis, or 0. A hint to the encoder only.
+  size_t row = 0;
+};
+
+// The room that EncodeChunk needs for `size` bytes of values.
+size_t EncodedChunkBound(const Codec& codec, size_t size);
+
+// Codes `values`, which are in host byte order and not empty, and returns how
+// much of `out` they took; it may write to the rest. kRaw gives them
+// little-endian. The result depends on nothing but the arguments.
+absl::StatusOr<size_t> EncodeChunk(const Codec& codec, const ChunkType& type,
+                                   std::span<const std::byte> values,
+                                   std::span<std::byte> out);
+
+// Fills all of `values`, or returns DataLoss, or Unimplemented for a method of
+// a newer ndwire. `coded` may be untrusted. No pointer needs to be aligned.
+absl::Status DecodeChunk(const Codec& codec, DType dtype,
+                         std::span<const std::byte> coded,
+                         std::span<std::byte> values, Stores stores);
+
+}  // namespace ndwire
+
+#endif  // NDWIRE_SRC_CODEC_CODEC_H_

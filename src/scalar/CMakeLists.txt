@@ -1,0 +1,1 @@
+ndwire_layer(scalar)
