@@ -1,0 +1,70 @@
+// Saving, loading and sending trees of arrays. All calls are thread-safe, and
+// their input may be untrusted. status.h lists the errors.
+
+#ifndef NDWIRE_NDWIRE_H_
+#define NDWIRE_NDWIRE_H_
+
+#include <cstddef>
+#include <filesystem>
+#include <optional>
+#include <span>
+
+#include "absl/status/statusor.h"
+#include "ndwire/buffer.h"
+#include "ndwire/cpu.h"
+#include "ndwire/options.h"
+#include "ndwire/reader.h"
+#include "ndwire/status.h"
+#include "ndwire/tensor.h"
+#include "ndwire/tree.h"
+#include "ndwire/writer.h"
+
+namespace ndwire {
+
+// Replaces `path` with an .ndw file, atomically and durably: after an error or
+// a crash the old file is as it was. Tensors that view the same elements in the
+// same way are stored once.
+absl::Status Save(const std::filesystem::path& path, const Tree& tree,
+                  const WriteOptions& options = {});
+
+// Reads all of anything that Reader::Open takes. The tensors are verified,
+// writable and own their memory.
+absl::StatusOr<Tree> Load(const std::filesystem::path& path,
+                          const ReadOptions& options = {});
+
+// A message: a file without its index. Load reads it too.
+absl::StatusOr<Buffer> Encode(const Tree& tree,
+                              const WriteOptions& options = {});
+
+// The same into `out`, which must hold EncodedSizeBound bytes. Returns the
+// size of the message.
+absl::StatusOr<size_t> EncodeInto(const Tree& tree, std::span<std::byte> out,
+                                  const WriteOptions& options = {});
+absl::StatusOr<size_t> EncodedSizeBound(const Tree& tree,
+                                        const WriteOptions& options = {});
+
+// Decodes a message, or the bytes of an .ndw file, at any alignment. The result
+// owns its memory, so `message` may be freed afterwards.
+absl::StatusOr<Tree> Decode(std::span<const std::byte> message,
+                            const ReadOptions& options = {});
+
+struct ConvertOptions {
+  // Its metadata is added to the input's.
+  WriteOptions write;
+  // Float arrays are cast to this float type.
+  std::optional<DType> dtype;
+};
+
+// Copies `in` to `out` in bounded memory, replacing it as Save does. The ending
+// of `out` chooses the format: ".ndw", ".safetensors", or "/" for a folder of
+// safetensors shards. A file that came from safetensors goes back byte for
+// byte.
+absl::Status Convert(const std::filesystem::path& in,
+                     const std::filesystem::path& out,
+                     const ConvertOptions& options = {});
+absl::Status Convert(const Reader& in, const std::filesystem::path& out,
+                     const ConvertOptions& options = {});
+
+}  // namespace ndwire
+
+#endif  // NDWIRE_NDWIRE_H_

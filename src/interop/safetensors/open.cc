@@ -1,0 +1,199 @@
+#include "src/interop/safetensors/open.h"
+
+#include <algorithm>
+#include <cerrno>
+#include <string>
+#include <system_error>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_format.h"
+#include "src/core/status.h"
+#include "src/interop/safetensors/archive.h"
+#include "src/io/foreign.h"
+#include "src/scalar/little_endian.h"
+
+namespace ndwire::safetensors {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string_view SkipSpace(std::string_view json) {
+  return json.substr(std::min(json.find_first_not_of(" \t\r\n"), json.size()));
+}
+
+absl::StatusOr<std::string> ReadText(const Source& source, uint64_t offset,
+                                     uint64_t size) {
+  std::string text(size, '\0');
+  NDWIRE_RETURN_IF_ERROR(
+      source.Read(offset, std::as_writable_bytes(std::span(text))));
+  return text;
+}
+
+absl::Status CheckLimit(std::string_view what, uint64_t size) {
+  if (size <= kMaxJsonBytes) return absl::OkStatus();
+  return absl::DataLossError(
+      absl::StrFormat("its %s has %d bytes, but safetensors allows %d", what,
+                      size, kMaxJsonBytes));
+}
+
+absl::Status CheckSize(const Shard& shard, uint64_t size) {
+  if (size == shard.size()) return absl::OkStatus();
+  if (size > shard.size()) {
+    return absl::DataLossError(
+        absl::StrFormat("the file has %d bytes, but its last array ends at %d",
+                        size, shard.size()));
+  }
+  const auto cut =
+      std::ranges::find_if(shard.header.entries, [&](const Entry& entry) {
+        return entry.offset + entry.size > size - shard.data_start();
+      });
+  return absl::DataLossError(absl::StrFormat(
+      "cut short in array %s: the file has %d bytes, but needs %d",
+      Quoted(cut->name), size, shard.size()));
+}
+
+// The caller adds the source's name to an error.
+absl::StatusOr<Shard> ReadShard(const Source& source, std::string name) {
+  const uint64_t size = source.size();
+  NDWIRE_ASSIGN_OR_RETURN(
+      const std::string head,
+      ReadText(source, 0, std::min<uint64_t>(size, kLengthBytes + 2)));
+  if (!LooksLikeFile(head)) return ExplainForeign(source, "a safetensors file");
+  const auto length = LoadLittle<uint64_t>(head.data());
+  NDWIRE_RETURN_IF_ERROR(CheckLimit("header", length));
+  if (length > size - kLengthBytes) {
+    return absl::DataLossError(absl::StrFormat(
+        "cut short: the file has %d bytes, but its header alone needs %d", size,
+        kLengthBytes + length));
+  }
+  Shard shard{.origin = {std::string(kFormat), std::move(name)}};
+  NDWIRE_ASSIGN_OR_RETURN(shard.origin.header,
+                          ReadText(source, kLengthBytes, length));
+  NDWIRE_ASSIGN_OR_RETURN(shard.header, ParseHeader(shard.origin.header));
+  NDWIRE_RETURN_IF_ERROR(CheckSize(shard, size));
+  return shard;
+}
+
+absl::StatusOr<std::shared_ptr<const Archive>> OpenSingle(
+    std::shared_ptr<const Source> source, std::string name) {
+  absl::StatusOr<Shard> shard = ReadShard(*source, std::move(name));
+  if (!shard.ok()) return Annotate(shard.status(), source->name());
+  auto model = std::make_shared<Model>(source->name(), std::nullopt);
+  model->Add(*std::move(shard), std::move(source));
+  return model;
+}
+
+absl::StatusOr<ShardIndex> ReadIndex(const Source& source, std::string& json) {
+  NDWIRE_RETURN_IF_ERROR(CheckLimit("index", source.size()));
+  NDWIRE_ASSIGN_OR_RETURN(json, ReadText(source, 0, source.size()));
+  if (!LooksLikeIndex(json)) {
+    return ExplainForeign(source, "a safetensors index");
+  }
+  return ParseIndex(json);
+}
+
+absl::Status AddShard(const fs::path& folder, const std::string& name,
+                      const std::vector<std::string>& arrays, Model& model) {
+  const fs::path path = folder / name;
+  std::error_code ignored;  // Source::Open reports the cause.
+  const fs::file_time_type modified = fs::last_write_time(path, ignored);
+  absl::StatusOr<std::shared_ptr<const Source>> source = Source::Open(path);
+  if (ErrnoOf(source.status()) == ENOENT) {
+    return absl::DataLossError(
+        absl::StrFormat("%s: the shard %s, which holds array %s, is missing",
+                        model.name(), Quoted(name), Quoted(arrays.front())));
+  }
+  NDWIRE_RETURN_IF_ERROR(source.status());
+  absl::StatusOr<Shard> shard = ReadShard(**source, name);
+  NDWIRE_RETURN_IF_ERROR(
+      Annotate(shard.ok() ? CheckShard(shard->header, arrays) : shard.status(),
+               (*source)->name()));
+  shard->path = fs::absolute(path, ignored);
+  shard->modified = modified;
+  model.Add(*std::move(shard), *std::move(source));
+  return absl::OkStatus();
+}
+
+// The name of the model's index, or of its only file.
+absl::StatusOr<std::string> FindModel(const fs::path& folder) {
+  const std::string shown = Printable(folder.native());
+  std::vector<std::string> indexes;
+  std::vector<std::string> files;
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error), end; !error && entry != end;
+       entry.increment(error)) {
+    const std::string name = entry->path().filename();
+    // macOS leaves a hidden "._NAME" beside each file that it copies.
+    if (name.starts_with('.')) continue;
+    if (name.ends_with(kIndexEnding)) indexes.push_back(name);
+    if (name.ends_with(kFileEnding)) files.push_back(name);
+  }
+  if (error) return SystemError(error.value(), shown);
+  if (std::ranges::count(indexes, kIndexName)) return std::string(kIndexName);
+  if (std::ranges::count(files, kFileName)) return std::string(kFileName);
+
+  std::vector<std::string>& found = indexes.empty() ? files : indexes;
+  std::ranges::sort(found);
+  if (found.empty()) {
+    return absl::InvalidArgumentError(
+        absl::StrFormat("%s: the folder has no *%s and no *%s file", shown,
+                        kIndexEnding, kFileEnding));
+  }
+  // Such as model-00001-of-00002.safetensors, from a download that stopped.
+  if (indexes.empty() && found[0].find("-of-0") != std::string::npos) {
+    return absl::DataLossError(
+        absl::StrFormat("%s: the folder has the shard %s, but no *%s", shown,
+                        Quoted(found[0]), kIndexEnding));
+  }
+  if (found.size() == 1) return found[0];
+  return absl::InvalidArgumentError(absl::StrFormat(
+      "%s: the folder has %d models, such as %s and %s; name one of them",
+      shown, found.size(), Quoted(found[0]), Quoted(found[1])));
+}
+
+}  // namespace
+
+bool LooksLikeFile(std::string_view head) {
+  if (head.size() < kLengthBytes) return false;
+  const std::string_view json = SkipSpace(head.substr(kLengthBytes));
+  if (LoadLittle<uint64_t>(head.data()) <= kMaxJsonBytes) {
+    return json.empty() || json.starts_with('{');
+  }
+  // The length is damaged.
+  return !LooksLikeIndex(head) && json.starts_with("{\"");
+}
+
+bool LooksLikeIndex(std::string_view head) {
+  return SkipSpace(head).starts_with('{') &&
+         head.substr(0, kLengthBytes).find('\0') == head.npos;
+}
+
+absl::StatusOr<std::shared_ptr<const Archive>> OpenFile(
+    std::shared_ptr<const Source> source) {
+  return OpenSingle(std::move(source), "");
+}
+
+absl::StatusOr<std::shared_ptr<const Archive>> OpenIndex(const Source& source,
+                                                         const fs::path& path) {
+  Origin origin{std::string(kIndexFormat), path.filename()};
+  const absl::StatusOr<ShardIndex> index = ReadIndex(source, origin.header);
+  if (!index.ok()) return Annotate(index.status(), source.name());
+  auto model = std::make_shared<Model>(source.name(), std::move(origin));
+  // Links are not resolved: in a Hugging Face cache, the index and the shards
+  // are links that lie side by side, to files that do not have their names.
+  for (const auto& [name, arrays] : *index) {
+    NDWIRE_RETURN_IF_ERROR(AddShard(path.parent_path(), name, arrays, *model));
+  }
+  return model;
+}
+
+absl::StatusOr<std::shared_ptr<const Archive>> OpenFolder(
+    const fs::path& folder) {
+  NDWIRE_ASSIGN_OR_RETURN(const std::string name, FindModel(folder));
+  NDWIRE_ASSIGN_OR_RETURN(auto source, Source::Open(folder / name));
+  return name.ends_with(kIndexEnding) ? OpenIndex(*source, folder / name)
+                                      : OpenSingle(std::move(source), name);
+}
+
+}  // namespace ndwire::safetensors

@@ -1,0 +1,22 @@
+#ifndef NDWIRE_SRC_INTEROP_SAFETENSORS_WRITE_H_
+#define NDWIRE_SRC_INTEROP_SAFETENSORS_WRITE_H_
+
+#include <filesystem>
+
+#include "absl/status/status.h"
+#include "ndwire/options.h"
+#include "src/interop/safetensors/plan.h"
+#include "src/io/archive.h"
+#include "src/io/pipeline.h"
+
+namespace ndwire::safetensors {
+
+// Replaces `path` atomically with `file`, which was planned for `archive`.
+// Memory is bounded, and each chunk of the archive is decoded once.
+absl::Status WriteFile(const Archive& archive, const PlannedFile& file,
+                       const std::filesystem::path& path,
+                       const WriteOptions& options, ProgressMeter& meter);
+
+}  // namespace ndwire::safetensors
+
+#endif  // NDWIRE_SRC_INTEROP_SAFETENSORS_WRITE_H_
