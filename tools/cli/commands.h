@@ -1,0 +1,31 @@
+// The subcommands. Each prints its result or error, and returns the exit
+// status.
+
+#ifndef NDWIRE_TOOLS_CLI_COMMANDS_H_
+#define NDWIRE_TOOLS_CLI_COMMANDS_H_
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace ndwire::cli {
+
+struct ConvertArguments {
+  std::string in;
+  std::string out;
+  // Each SPEC or GLOB=SPEC.
+  std::vector<std::string> codecs;
+  std::optional<std::string> dtype;
+  std::string byte_order = "little";
+  int threads = 0;
+  bool no_sync = false;
+  bool in_place = false;
+};
+
+int RunConvert(const ConvertArguments& arguments);
+int RunList(const std::string& path, bool json);
+int RunVerify(const std::string& path, int threads);
+
+}  // namespace ndwire::cli
+
+#endif  // NDWIRE_TOOLS_CLI_COMMANDS_H_

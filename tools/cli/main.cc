@@ -1,0 +1,118 @@
+#include <CLI/CLI.hpp>
+#include <csignal>
+#include <string>
+
+#include "absl/strings/str_format.h"
+#include "commands.h"
+#include "ndwire/cpu.h"
+#include "ndwire/status.h"
+#include "report.h"
+
+namespace ndwire::cli {
+namespace {
+
+constexpr char kExamples[] = R"(Examples:
+  ndwire convert model.safetensors model.ndw
+  ndwire convert model.ndw model.safetensors
+  ndwire ls model.ndw
+  ndwire verify model.ndw
+
+Exit status: 0 fine, 1 the input is damaged, 2 misuse or another failure.)";
+
+constexpr char kConvertExamples[] = R"(Examples:
+  ndwire convert model.safetensors model.ndw   compress
+  ndwire convert model.ndw model.safetensors   get the same bytes back
+  ndwire convert llama/ llama.ndw              a folder of shards into one file
+  ndwire convert llama.ndw restored/           and back into the same shards
+  ndwire convert in.ndw out.ndw --codec '*.bias=raw' --codec fast
+  ndwire convert in.safetensors out.ndw --dtype bfloat16)";
+
+constexpr char kInput[] =
+    "An .ndw or safetensors file, or a sharded model's folder";
+
+void AddThreads(CLI::App& command, int& threads) {
+  command.add_option("--threads", threads, "How many to use (default: all)")
+      ->check(CLI::Range(0, 4096))
+      ->option_text("N");
+}
+
+void AddConvertOptions(CLI::App& command, ConvertArguments& arguments) {
+  command.add_option("IN", arguments.in, kInput)->required();
+  command
+      .add_option("OUT", arguments.out,
+                  "Ends in .ndw, .safetensors, or / for a folder of shards")
+      ->required();
+  command
+      .add_option("--codec", arguments.codecs,
+                  "auto (default), fast, raw or zstd[:LEVEL]. With GLOB,\n"
+                  "for the arrays that match it; the first match wins")
+      ->allow_extra_args(false)
+      ->option_text("[GLOB=]SPEC");
+  command
+      .add_option_function<std::string>(
+          "--dtype", [&](const std::string& name) { arguments.dtype = name; },
+          "Cast float arrays to this type, such as bfloat16")
+      ->option_text("TYPE");
+  AddThreads(command, arguments.threads);
+  command
+      .add_option("--byte-order", arguments.byte_order,
+                  "Of raw arrays: little (default) or big")
+      ->check(CLI::IsMember({"little", "big"}))
+      ->option_text("ORDER");
+  command.add_flag("--no-sync", arguments.no_sync,
+                   "Do not wait until OUT is on the disk");
+  command.add_flag("--in-place", arguments.in_place, "Allow OUT to replace IN");
+  command.footer(kConvertExamples);
+}
+
+int Misuse(std::string_view problem) {
+  return Fail(absl::InvalidArgumentError(
+      absl::StrFormat("%s\nTry ndwire --help.", Printable(problem))));
+}
+
+int Main(int argc, char** argv) {
+  CLI::App app("Stores n-dimensional arrays: exact, compressed, checksummed.",
+               "ndwire");
+  app.set_version_flag("--version",
+                       absl::StrFormat("ndwire %s (vector path: %s)",
+                                       NDWIRE_VERSION, SimdPath()));
+  app.footer(kExamples);
+  app.require_subcommand(0, 1);
+
+  ConvertArguments conversion;
+  CLI::App& convert = *app.add_subcommand(
+      "convert", "Convert between .ndw and safetensors, or change codecs");
+  AddConvertOptions(convert, conversion);
+
+  std::string path;
+  bool json = false;
+  CLI::App& list = *app.add_subcommand("ls", "List the arrays and metadata");
+  list.add_option("FILE", path, kInput)->required();
+  list.add_flag("--json", json, "Print JSON instead of a table");
+
+  int threads = 0;
+  CLI::App& verify = *app.add_subcommand(
+      "verify", "Check every checksum and decode every array");
+  verify.add_option("FILE", path, kInput)->required();
+  AddThreads(verify, threads);
+
+  // CLI11 reports by exceptions, --help and --version too.
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return error.get_exit_code() == 0 ? app.exit(error) : Misuse(error.what());
+  }
+  if (convert) return RunConvert(conversion);
+  if (list) return RunList(path, json);
+  if (verify) return RunVerify(path, threads);
+  return Misuse("A command is required: convert, ls or verify");
+}
+
+}  // namespace
+}  // namespace ndwire::cli
+
+int main(int argc, char** argv) {
+  // Past `ulimit -f`, a write then fails like any other, and is cleaned up.
+  std::signal(SIGXFSZ, SIG_IGN);
+  return ndwire::cli::Main(argc, argv);
+}
