@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import signal
 import sys
 import tempfile
 from pathlib import Path
@@ -87,6 +88,8 @@ def _parser() -> argparse.ArgumentParser:
 def main() -> int:
     """Runs the chosen suites and returns the exit status."""
     args = _parser().parse_args()
+    # Exit by unwinding, so that the scratch files are removed.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         with tempfile.TemporaryDirectory(
             prefix="ndwire-bench-", dir=args.dir
@@ -106,6 +109,8 @@ def main() -> int:
     except (OSError, models.ModelError) as error:
         print(f"bench: {error}", file=sys.stderr)
         return 2
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
     return 1 if report.failures else 0
 
 

@@ -46,7 +46,7 @@ class _Contender:
     environment: Mapping[str, str] = dataclasses.field(
         default_factory=system.WARM_HEAP.copy
     )
-    slow: bool = False  # So slow that page faults and noise hardly matter.
+    slow: bool = False  # Never the fastest, so it gets the fewest runs.
 
 
 def _ndwire(codec: str, *, avx2: bool = False) -> _Contender:
@@ -60,7 +60,8 @@ def _ndwire(codec: str, *, avx2: bool = False) -> _Contender:
 
 def _openzl(split: str, coder: str) -> _Contender:
     make = partial(coders.OpenZL, split=split, coder=coder)
-    return _Contender(f"OpenZL {split} + {coder}", "peer", make)
+    name = f"OpenZL {split} + {coder}"
+    return _Contender(name, "peer", make, slow=coder == "Fse")
 
 
 _MEMCPY = [
@@ -87,7 +88,7 @@ _CONTENDERS = [
     _openzl("planes", "Huffman"),
     _Contender("Blosc2 shuffle + zstd 1", "peer", coders.Blosc2),
     _Contender("pcodec", "peer", coders.Pcodec, slow=True),
-    _Contender("zstd 1", "peer", coders.Zstd),
+    _Contender("zstd 1", "peer", coders.Zstd, slow=True),
     *_MEMCPY,
 ]
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bench import system
-from bench.models import Array, Arrays, Weights, as_bytes, check_same
+from bench.models import Array, Arrays, Weights, check_same
 
 
 class Coder(abc.ABC):
@@ -95,17 +95,16 @@ class Peer(Coder):
 
     def __init__(self, weights: Weights, lane: int, lanes: int) -> None:
         self.dtype = weights.dtype
+        self.width = weights.width
         self.pieces: list[Array] = []
         loads = [0] * lanes
-        for _, array in weights.arrays():
-            flat = as_bytes(array)
+        for flat in weights.raw_arrays():
             for start in range(0, flat.size, self.piece_bytes):
                 piece = flat[start : start + self.piece_bytes]
                 idlest = loads.index(min(loads))
                 loads[idlest] += piece.size
                 if idlest == lane:
                     self.pieces.append(piece.copy() if lanes > 1 else piece)
-        self.width = 4 if self.dtype == "fp32" else 2
 
     @functools.cached_property
     def outputs(self) -> list[Array]:
@@ -164,8 +163,7 @@ class ZipNN(Peer):
         settings = (*self._layout, 0, self._CHUNK_BYTES, 0.95, 10, 1)
         header = bytearray(self._HEADER_BYTES)
         return [
-            self._core.zipnn_core(header, piece, *settings)
-            for piece in self.outputs
+            self._core.zipnn_core(header, piece, *settings) for piece in self.outputs
         ]
 
     def decode(self, encoded: list[Any]) -> Any:

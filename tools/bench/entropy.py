@@ -14,13 +14,13 @@ _G = np.cumsum([-np.euler_gamma - np.log(2), *(2 / np.arange(1, 4096, 2))])
 
 def percent(weights: Weights) -> float:
     """Each array's own entropy, summed, as a share of the raw size."""
-    bits = sum(_array_bits(array) for _, array in weights.arrays())
+    unsigned = f"<u{weights.width}"
+    bits = sum(_array_bits(raw.view(unsigned)) for raw in weights.raw_arrays())
     return 100 * bits / 8 / weights.nbytes
 
 
-def _array_bits(array: Array) -> float:
-    values = array.reshape(-1).view(f"u{array.itemsize}")
-    if array.itemsize == 2:
+def _array_bits(values: Array) -> float:
+    if values.itemsize == 2:
         return _field_bits(values, 0, 16)
     # No array is large enough to sample 32-bit symbols.
     fields = ((16, 16), (8, 8), (0, 8))

@@ -61,9 +61,7 @@ _CONTENDERS = [
         )
     ),
     _Contender("torch, huge pages", formats.Torch, ".pt", system.HUGE_PAGES),
-    _Contender(
-        "ztensor, huge pages", formats.Ztensor, ".zt", system.HUGE_PAGES
-    ),
+    _Contender("ztensor, huge pages", formats.Ztensor, ".zt", system.HUGE_PAGES),
 ]
 
 
@@ -133,7 +131,7 @@ def _measure(
     arrays = dict(weights.arrays())
     path = options.scratch / f"saved{contender.ending}"
     peer = contender.make(arrays, path, threads)
-    runs = timing.runs_for(weights.nbytes, options.runs)
+    runs = options.runs
 
     def remove() -> None:
         path.unlink(missing_ok=True)
@@ -143,7 +141,7 @@ def _measure(
         system.release_memory()
         system.evict(path)
 
-    def fastest(before: Callable[[], None]) -> tuple[str, float]:
+    def fastest(before: Callable[[], None], runs: int) -> tuple[str, float]:
         """Tries and checks each way once, then repeats the best one."""
         seconds = {}
         for way, load in loaders.items():
@@ -162,10 +160,12 @@ def _measure(
     size = path.stat().st_size
     loaders = peer.loaders()
     read_before = system.bytes_read_from_disk()
-    disk_way, disk = fastest(evict)
+    disk_way, disk = fastest(evict, runs)
     reached_disk = system.bytes_read_from_disk() - read_before >= size
-    path.read_bytes()  # A save or load may have bypassed the page cache.
-    cached_way, cached = fastest(system.release_memory)
+    system.cache(path)  # A save or load may have bypassed the page cache.
+    cached_way, cached = fastest(
+        system.release_memory, timing.runs_for(weights.nbytes, runs)
+    )
     memory = system.PeakMemory()
     loaders[cached_way]()
     peak = memory.growth()

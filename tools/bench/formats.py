@@ -36,9 +36,7 @@ class Format(abc.ABC):
 class Ndwire(Format):
     """`save` and `load`."""
 
-    def __init__(
-        self, arrays: Arrays, path: Path, threads: int, codec: str
-    ) -> None:
+    def __init__(self, arrays: Arrays, path: Path, threads: int, codec: str) -> None:
         super().__init__(arrays, path, threads)
         self._ndwire = import_module("ndwire")
         self._codec = codec
@@ -128,9 +126,7 @@ class Ztensor(Format):
         names = {dtype: name for name, dtype in self._dtypes.items()}
         with self._ztensor.Writer(str(self.path)) as writer:
             for name, array in sorted(self.arrays.items()):
-                writer.add(
-                    name, as_bytes(array), array.shape, names[array.dtype]
-                )
+                writer.add(name, as_bytes(array), array.shape, names[array.dtype.name])
             writer.finish()
         system.sync(self.path)
 

@@ -2,12 +2,12 @@
 
 import collections
 import dataclasses
+import os
 from collections.abc import Iterator, Mapping
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
@@ -23,12 +23,7 @@ DEFAULTS = {
     "minilm": "sentence-transformers/all-MiniLM-L6-v2",
     "resnet18": "timm/resnet18.a1_in1k",
 }
-DTYPES: dict[str, np.dtype[Any]] = {
-    "bf16": np.dtype(ml_dtypes.bfloat16),
-    "fp16": np.dtype(np.float16),
-    "fp32": np.dtype(np.float32),
-}
-_STORED_AS = {"BF16": "bf16", "F16": "fp16", "F32": "fp32"}
+DTYPES = {"bf16": "bfloat16", "fp16": "float16", "fp32": "float32"}
 
 
 class ModelError(Exception):
@@ -42,11 +37,28 @@ class Weights:
     model: str
     dtype: str
     path: Path
-    nbytes: int
+    sizes: list[int]  # Each array's bytes, in the file's order.
     label_bytes: int  # The names, 1 byte a dtype and 4 a dimension.
 
     def __str__(self) -> str:
         return f"{self.model} {self.dtype}"
+
+    @property
+    def nbytes(self) -> int:
+        """The raw size."""
+        return sum(self.sizes)
+
+    @property
+    def width(self) -> int:
+        """Bytes a value."""
+        return 4 if self.dtype == "fp32" else 2
+
+    def raw_arrays(self) -> Iterator[Array]:
+        """Reads each array's bytes, without the slow import of ml_dtypes."""
+        with self.path.open("rb") as file:
+            file.seek(-self.nbytes, os.SEEK_END)
+            for size in self.sizes:
+                yield np.fromfile(file, np.uint8, size)
 
     def arrays(self) -> Iterator[tuple[str, Array]]:
         """Reads the arrays one at a time, each into memory of its own."""
@@ -104,19 +116,18 @@ def _download(name: str) -> Path:
         cached = hub.try_to_load_from_cache(name, "model.safetensors")
         if isinstance(cached, str):
             return Path(cached).parent
-        return Path(
-            hub.snapshot_download(name, allow_patterns="model*.safetensors")
-        )
+        return Path(hub.snapshot_download(name, allow_patterns="model*.safetensors"))
     except Exception as error:
         raise ModelError(f"{name}: cannot download it: {error}") from error
 
 
 def _float_arrays(path: Path) -> Iterator[tuple[str, Array]]:
+    import_module("ml_dtypes")  # Teaches NumPy the name "bfloat16".
     safetensors = import_module("safetensors")
     try:
         with safetensors.safe_open(path, "np", backend="pread") as file:
             for name in file.offset_keys():
-                if file.get_slice(name).get_dtype() in _STORED_AS:
+                if file.get_slice(name).get_dtype() in ("BF16", "F16", "F32"):
                     yield name, file.get_tensor(name)
     except safetensors.SafetensorError as error:
         raise ModelError(f"{path}: {error}") from error
@@ -131,7 +142,7 @@ def _own_and_narrower(arrays: Arrays) -> list[str]:
     return [
         name
         for name, dtype in DTYPES.items()
-        if dtype == own or dtype.itemsize < own.itemsize
+        if dtype == own.name or np.dtype(dtype).itemsize < own.itemsize
     ]
 
 
@@ -143,13 +154,14 @@ def _write(model: str, stored: Arrays, dtype: str, path: Path) -> Weights:
         }
     import_module("safetensors.numpy").save_file(cast, path)
     sync(path)  # Or writing it back would disturb the first contenders.
+    with import_module("safetensors").safe_open(path, "np") as file:
+        sizes = [cast[name].nbytes for name in file.offset_keys()]
     return Weights(
         model=model,
         dtype=dtype,
         path=path,
-        nbytes=sum(array.nbytes for array in cast.values()),
+        sizes=sizes,
         label_bytes=sum(
-            len(name.encode()) + 1 + 4 * array.ndim
-            for name, array in cast.items()
+            len(name.encode()) + 1 + 4 * array.ndim for name, array in cast.items()
         ),
     )

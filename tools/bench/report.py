@@ -10,9 +10,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-_PACKAGES = (
-    "ndwire zipnn openzl blosc2 pcodec zstandard safetensors torch ztensor"
-)
+_PACKAGES = "ndwire zipnn openzl blosc2 pcodec zstandard safetensors torch ztensor"
 
 
 def speed(gb_per_s: float | None) -> str:
@@ -61,16 +59,12 @@ class Report:
         """Prints wrapped text."""
         print(textwrap.fill(" ".join(text.split()), 80) + "\n", flush=True)
 
-    def table(
-        self, header: Sequence[str], rows: Sequence[Sequence[str]]
-    ) -> None:
+    def table(self, header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
         """Prints a table whose first column is aligned left, the rest right."""
         if not rows:
             return
         cells = [[_plain(cell) for cell in row] for row in (header, *rows)]
-        widths = [
-            max(3, *map(len, column)) for column in zip(*cells, strict=True)
-        ]
+        widths = [max(3, *map(len, column)) for column in zip(*cells, strict=True)]
         rule = ["-" * widths[0], *("-" * (w - 1) + ":" for w in widths[1:])]
         for first, *rest in (cells[0], rule, *cells[1:]):
             line = [first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])]
@@ -100,7 +94,7 @@ class Report:
         for reason in self._skipped:
             self.paragraph(f"Skipped {_plain(reason)}.")
         self.paragraph(
-            "Every result shown came back bit for bit. The run took "
+            "Every result in the tables came back bit for bit. The run took "
             f"{time.monotonic() - self._started:.0f} s."
         )
         self._write_json()

@@ -86,6 +86,13 @@ def evict(path: Path) -> None:
         os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
+def cache(path: Path) -> None:
+    """Brings a file into the page cache."""
+    with path.open("rb") as file:
+        while file.read(1 << 20):
+            pass
+
+
 def bytes_read_from_disk() -> int:
     """How much this process has read that the page cache did not hold."""
     return resource.getrusage(resource.RUSAGE_SELF).ru_inblock * 512

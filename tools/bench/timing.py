@@ -39,12 +39,12 @@ def repeat(
 def best_together(lanes: Sequence[Sequence[tuple[float, float]]]) -> float:
     """The best run of several processes, from first start to last end."""
     # On Linux all processes share perf_counter's clock.
+    runs: list[tuple[tuple[float, float], ...]] = list(zip(*lanes, strict=True))
     return min(
-        max(end for _, end in run) - min(start for start, _ in run)
-        for run in zip(*lanes, strict=True)
+        max(end for _, end in run) - min(start for start, _ in run) for run in runs
     )
 
 
 def runs_for(nbytes: int, runs: int) -> int:
     """Up to four times `runs` for small data, whose timings are noisier."""
-    return runs * max(1, min(4, 200_000_000 // nbytes))
+    return runs * max(1, min(4, 100_000_000 // nbytes))
