@@ -49,7 +49,9 @@ std::string Data(const Tensor& tensor) {
   Dims index(tensor.rank());
   for (int64_t i = 0; i < tensor.size(); ++i) {
     const auto value = tensor.at<uint32_t>(index);
-    for (int shift = 0; shift < 32; shift += 8) bytes += value >> shift;
+    for (int shift = 0; shift < 32; shift += 8) {
+      bytes += static_cast<char>(value >> shift);
+    }
     for (size_t axis = tensor.rank(); axis-- > 0; index[axis] = 0) {
       if (++index[axis] < tensor.shape()[axis]) break;
     }

@@ -128,7 +128,7 @@ absl::Status WriteShards(const Archive& archive, const Plan& plan,
   std::string staging = folder / ".ndwire-XXXXXX";
   if (!mkdtemp(staging.data())) return Failure(errno, "write", folder);
   bool stranded = false;
-  const absl::Status status = [&]() -> absl::Status {
+  absl::Status status = [&]() -> absl::Status {
     NDWIRE_RETURN_IF_ERROR(WriteStaged(archive, plan, staging, options, meter));
     NDWIRE_ASSIGN_OR_RETURN(const auto moves,
                             PlanMoves(names, staging, folder));
@@ -158,7 +158,7 @@ absl::Status WriteFolder(const Archive& archive, const Plan& plan,
   std::error_code error;
   const bool made = fs::create_directory(folder, error);
   if (error) return Failure(error.value(), "make the folder", folder);
-  const absl::Status status =
+  absl::Status status =
       plan.index ? WriteShards(archive, plan, names, folder, options, meter)
                  : WriteFile(archive, plan.files[0], folder / names[0], options,
                              meter);
