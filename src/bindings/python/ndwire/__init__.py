@@ -1,0 +1,36 @@
+"""Exact, compressed and checksummed n-dimensional arrays, as files or messages.
+
+>>> ndwire.save("model.ndw", {"w": weights, "step": 8})
+>>> tree = ndwire.load("model.ndw")
+>>> array = ndwire.loads(ndwire.dumps(array))
+"""
+
+from ndwire._files import load, metadata, save
+from ndwire._native import (
+    CorruptError,
+    Error,
+    LimitError,
+    UnsupportedError,
+    __version__,
+    dumps,
+    encoded_size_bound,
+    loads,
+    simd,
+)
+from ndwire._quantized import Quantized
+
+__all__ = [
+    "CorruptError",
+    "Error",
+    "LimitError",
+    "Quantized",
+    "UnsupportedError",
+    "__version__",
+    "dumps",
+    "encoded_size_bound",
+    "load",
+    "loads",
+    "metadata",
+    "save",
+    "simd",
+]

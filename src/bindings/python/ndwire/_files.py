@@ -1,0 +1,146 @@
+"""The calls that take a path or a file object."""
+
+from __future__ import annotations
+
+import errno
+import io
+import os
+import stat
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Literal
+
+from ndwire import _native
+
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer, StrOrBytesPath, SupportsRead, SupportsWrite
+
+_PATH_TYPES = (str, bytes, os.PathLike)
+
+
+def save(
+    dest: StrOrBytesPath | SupportsWrite[bytes],
+    tree: object,
+    *,
+    codec: str | Mapping[str, str] = "auto",
+    metadata: Mapping[str, str] | None = None,
+    byte_order: Literal["little", "big"] = "little",
+    threads: int | None = None,
+    sync: bool = True,
+) -> None:
+    """Writes `tree` to a path or a binary file object.
+
+    A path is replaced atomically: after an error, Ctrl-C or a crash, the old
+    file is as it was.
+
+    Args:
+        dest: Where to write.
+        tree: An array, or dicts, lists and tuples of arrays and plain values.
+        codec: A spec ("auto", "fast", "raw", "zstd", "zstd:LEVEL"), or a dict
+            from globs of array names to specs. The first match wins, and arrays
+            that match nothing get "auto".
+        metadata: Text to store beside the tree.
+        byte_order: That of arrays stored raw.
+        threads: By default, every core that the process may use.
+        sync: Whether to wait until the data is on the disk.
+
+    Raises:
+        TypeError, ValueError: Something cannot be stored. The message gives its
+            path, and `dest` has not been touched.
+        OSError: The system refused.
+    """
+    if isinstance(dest, _PATH_TYPES):
+        path = os.fsencode(dest)
+        _native.save(path, tree, codec, metadata, byte_order, threads, bool(sync))
+        return
+    _require_binary_file(dest, "write")
+    message = _native.dumps(
+        tree, codec=codec, metadata=metadata, byte_order=byte_order, threads=threads
+    )
+    _write_all(dest, message)
+    if sync:
+        _sync(dest)
+
+
+def load(
+    src: StrOrBytesPath | SupportsRead[bytes],
+    *,
+    framework: Literal["numpy", "torch"] = "numpy",
+    dtype: object = None,
+    max_bytes: int | None = None,
+    threads: int | None = None,
+) -> Any:
+    """Reads a tree. Its arrays are verified, writable and own their memory.
+
+    Args:
+        src: The path of an .ndw file, a safetensors file or a folder of
+            safetensors shards; or a binary file object with .ndw content, which
+            is read to its end.
+        framework: Whose arrays to return.
+        dtype: A float type, to which float arrays are cast as they are decoded.
+        max_bytes: Input that decodes to more is refused before it is decoded.
+            By default, the machine's memory.
+        threads: By default, every core that the process may use.
+
+    Raises:
+        CorruptError: The input is damaged, cut short or of no known format.
+        UnsupportedError: It needs a newer ndwire, or `framework` lacks a dtype.
+        LimitError: It passes `max_bytes`.
+        OSError: The system refused.
+    """
+    if isinstance(src, _PATH_TYPES):
+        return _native.load(os.fsencode(src), framework, dtype, max_bytes, threads)
+    _require_binary_file(src, "read")
+    return _native.loads(
+        src.read(),
+        framework=framework,
+        dtype=dtype,
+        max_bytes=max_bytes,
+        threads=threads,
+    )
+
+
+def metadata(
+    src: StrOrBytesPath | SupportsRead[bytes] | ReadableBuffer,
+) -> dict[str, str]:
+    """Returns the metadata of a message, or of anything that `load` takes.
+
+    No array is decoded.
+    """
+    # Every message holds a null byte, and no path does.
+    if isinstance(src, _PATH_TYPES) and not (isinstance(src, bytes) and 0 in src):
+        return _native.file_metadata(os.fsencode(src))
+    if hasattr(src, "read"):
+        _require_binary_file(src, "read")
+        return _native.message_metadata(src.read())
+    return _native.message_metadata(src)
+
+
+def _require_binary_file(file: object, method: str) -> None:
+    if isinstance(file, io.TextIOBase) or not hasattr(file, method):
+        raise TypeError(
+            f"found {type(file).__name__}, but need a path or a binary file to {method}"
+        )
+
+
+def _write_all(file: Any, data: bytes) -> None:
+    if not isinstance(file, io.RawIOBase):
+        file.write(data)
+        return
+    # An unbuffered file may take less than it is given.
+    rest = memoryview(data)
+    while rest:
+        written = file.write(rest)
+        if written is None:
+            raise BlockingIOError(errno.EAGAIN, "the file must be in blocking mode")
+        rest = rest[written:]
+
+
+def _sync(file: Any) -> None:
+    if hasattr(file, "flush"):
+        file.flush()
+    try:
+        descriptor = file.fileno()
+    except (AttributeError, io.UnsupportedOperation):
+        return
+    if stat.S_ISREG(os.fstat(descriptor).st_mode):
+        os.fsync(descriptor)

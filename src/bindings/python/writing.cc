@@ -1,0 +1,147 @@
+// save, dumps and encoded_size_bound.
+
+#include <sys/mman.h>
+
+#include <bit>
+#include <memory>
+#include <string>
+#include <utility>
+
+#include "ndwire/ndwire.h"
+#include "src/bindings/python/call.h"
+#include "src/bindings/python/module.h"
+#include "src/bindings/python/trees.h"
+
+namespace ndwire::python {
+namespace {
+
+// Calls `add(key, value)` for each item of the argument `name`.
+template <typename Add>
+void ForEachTextPair(const char* name, nb::handle mapping, Add add) {
+  try {
+    if (!nb::hasattr(mapping, "items")) {
+      Raise(PyExc_TypeError,
+            "found " + TypeName(mapping) + ", but need a dict of str to str");
+    }
+    for (const nb::handle item : mapping.attr("items")()) {
+      add(std::string(Utf8(item[0])), std::string(Utf8(item[1])));
+    }
+  } catch (nb::python_error& error) {
+    RaiseAt(name, error);
+  }
+}
+
+std::endian ToByteOrder(nb::handle name) {
+  const std::string_view text = Utf8(name);
+  if (text == "little") return std::endian::little;
+  if (text == "big") return std::endian::big;
+  Raise(PyExc_ValueError, "byte_order is \"" + Printable(text) +
+                              "\", but must be \"little\" or \"big\"");
+}
+
+WriteOptions ToWriteOptions(nb::handle codec, nb::handle metadata,
+                            nb::handle byte_order, nb::handle threads) {
+  WriteOptions options;
+  if (PyUnicode_Check(codec.ptr())) {
+    options.codec = Utf8(codec);
+  } else {
+    ForEachTextPair("codec", codec, [&](std::string glob, std::string spec) {
+      options.rules.push_back({std::move(glob), std::move(spec)});
+    });
+  }
+  if (!metadata.is_none()) {
+    ForEachTextPair("metadata", metadata,
+                    [&](std::string key, std::string value) {
+                      options.metadata[std::move(key)] = std::move(value);
+                    });
+  }
+  options.byte_order = ToByteOrder(byte_order);
+  options.threads = ToThreads(threads);
+  options.progress = StopOnSignal();
+  return options;
+}
+
+void SaveToPath(const nb::bytes& dest, nb::handle object, nb::handle codec,
+                nb::handle metadata, nb::handle byte_order, nb::handle threads,
+                bool sync) {
+  WriteOptions options = ToWriteOptions(codec, metadata, byte_order, threads);
+  options.sync = sync;
+  const std::filesystem::path path = ToPath(dest);
+  const Tree tree = ToTree(object);
+  Check(WithoutGil([&] { return Save(path, tree, options); }));
+}
+
+// Faulting in small pages takes longer than encoding into them.
+void AskForHugePages([[maybe_unused]] std::span<std::byte> memory) {
+#ifdef MADV_HUGEPAGE
+  constexpr size_t kHugePage = size_t{2} << 20;
+  void* start = memory.data();
+  size_t size = memory.size();
+  if (std::align(kHugePage, kHugePage, start, size) != nullptr) {
+    madvise(start, size / kHugePage * kHugePage, MADV_HUGEPAGE);
+  }
+#endif
+}
+
+// Encodes straight into a bytes object of the largest size needed, and then
+// gives back its untouched end.
+nb::object EncodeToBytes(const Tree& tree, const WriteOptions& options) {
+  const size_t bound = Unwrap(EncodedSizeBound(tree, options));
+  nb::object message =
+      Own(PyBytes_FromStringAndSize(nullptr, static_cast<Py_ssize_t>(bound)));
+  const std::span out(
+      reinterpret_cast<std::byte*>(PyBytes_AS_STRING(message.ptr())), bound);
+  AskForHugePages(out);
+  const size_t size =
+      Unwrap(WithoutGil([&] { return EncodeInto(tree, out, options); }));
+  PyObject* shrunk = message.release().ptr();
+  _PyBytes_Resize(&shrunk, static_cast<Py_ssize_t>(size));
+  return Own(shrunk);
+}
+
+nb::object Dumps(nb::handle object, nb::handle codec, nb::handle metadata,
+                 nb::handle byte_order, nb::handle threads, nb::handle out) {
+  const WriteOptions options =
+      ToWriteOptions(codec, metadata, byte_order, threads);
+  const Tree tree = ToTree(object);
+  if (out.is_none()) return EncodeToBytes(tree, options);
+  const BufferView buffer(out, PyBUF_WRITABLE);
+  const size_t size = Unwrap(
+      WithoutGil([&] { return EncodeInto(tree, buffer.span(), options); }));
+  const nb::object bytes =
+      Own(PyMemoryView_FromObject(out.ptr())).attr("cast")("B");
+  return Own(
+      PySequence_GetSlice(bytes.ptr(), 0, static_cast<Py_ssize_t>(size)));
+}
+
+size_t SizeBound(nb::handle object, nb::handle codec, nb::handle metadata,
+                 nb::handle byte_order) {
+  return Unwrap(EncodedSizeBound(
+      ToTree(object), ToWriteOptions(codec, metadata, byte_order, nb::none())));
+}
+
+}  // namespace
+
+void DefineWriting(nb::module_& module) {
+  using nb::arg;
+  module.def("save", &SaveToPath, arg("dest"), arg("tree").none(),
+             arg("codec").none(), arg("metadata").none(),
+             arg("byte_order").none(), arg("threads").none(), arg("sync"));
+
+  module.def("dumps", &Dumps, arg("tree").none(), nb::kw_only(),
+             arg("codec") = "auto", arg("metadata") = nb::none(),
+             arg("byte_order") = "little", arg("threads") = nb::none(),
+             arg("out") = nb::none(),
+             R"(Encodes `tree` as a message, and returns it as bytes.
+
+With `out`, a writable buffer of at least `encoded_size_bound` bytes, writes
+the message there and returns a memoryview of the part used. The other
+arguments are those of `save`.)");
+
+  module.def("encoded_size_bound", &SizeBound, arg("tree").none(),
+             nb::kw_only(), arg("codec") = "auto", arg("metadata") = nb::none(),
+             arg("byte_order") = "little",
+             "The size of the `out` that `dumps` needs for these arguments.");
+}
+
+}  // namespace ndwire::python

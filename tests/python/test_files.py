@@ -1,0 +1,134 @@
+import errno
+import gzip
+import io
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import safetensors.numpy
+from round_trip import assert_same, random_array
+
+import ndwire
+
+TREE = {"w": random_array("f4", (300, 200)), "step": 8}
+METADATA = {"author": "é", "": "\0"}
+
+
+@pytest.mark.parametrize("form", [str, os.fsencode, lambda path: path])
+def test_paths_take_every_form(tmp_path, form):
+    path = form(tmp_path / os.fsdecode(b"caf\xe9.ndw"))
+    ndwire.save(path, TREE, metadata=METADATA)
+    assert_same(ndwire.load(path), TREE)
+    assert ndwire.metadata(path) == METADATA
+    assert os.listdir(os.fsencode(tmp_path)) == [b"caf\xe9.ndw"]
+
+
+def test_files_and_messages_read_as_each_other(tmp_path):
+    path = tmp_path / "a.ndw"
+    ndwire.save(path, TREE, sync=False)
+    assert_same(ndwire.loads(path.read_bytes()), TREE)
+    path.write_bytes(ndwire.dumps(TREE))
+    assert_same(ndwire.load(path), TREE)
+
+
+def test_metadata_of_a_message():
+    message = ndwire.dumps(TREE, metadata=METADATA)
+    for source in [message, bytearray(message), io.BytesIO(message)]:
+        assert ndwire.metadata(source) == METADATA
+
+
+@pytest.mark.parametrize("opener", [open, gzip.open, io.FileIO])
+def test_file_objects(tmp_path, opener):
+    with opener(tmp_path / "a", "wb") as file:
+        file.write(b"before")
+        ndwire.save(file, TREE)
+    with opener(tmp_path / "a", "rb") as file:
+        assert file.read(6) == b"before"
+        assert_same(ndwire.load(file), TREE)
+
+
+def test_a_pipe():
+    read_end, write_end = os.pipe()
+
+    def write():
+        with open(write_end, "wb", buffering=0) as file:
+            ndwire.save(file, TREE)
+
+    with ThreadPoolExecutor() as pool, open(read_end, "rb", buffering=0) as file:
+        written = pool.submit(write)
+        assert_same(ndwire.load(file), TREE)
+        written.result()
+
+
+class Trickle(io.RawIOBase):
+    def __init__(self, room):
+        self.data = bytearray()
+        self.room = room
+
+    def write(self, data):
+        if len(self.data) > self.room:
+            raise OSError(errno.ENOSPC, "full")
+        self.data += data[:1000]
+        return min(len(data), 1000)
+
+
+def test_short_writes_are_finished():
+    file = Trickle(room=10**9)
+    ndwire.save(file, TREE)
+    assert_same(ndwire.loads(file.data), TREE)
+
+
+def test_the_error_of_a_file_object_is_passed_on():
+    with pytest.raises(OSError, match="full") as raised:
+        ndwire.save(Trickle(room=5000), TREE)
+    assert raised.value.errno == errno.ENOSPC
+
+
+def test_what_is_not_a_file_is_explained():
+    for wrong in [io.StringIO(), 3, None]:
+        with pytest.raises(TypeError, match="binary file"):
+            ndwire.save(wrong, TREE)
+        with pytest.raises(TypeError, match="binary file"):
+            ndwire.load(wrong)
+    with pytest.raises(ValueError, match="loads"):
+        ndwire.load(ndwire.dumps(TREE))
+
+
+def test_system_failures_are_the_usual_exceptions(tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.raises(FileNotFoundError, match="absent") as raised:
+        ndwire.load(tmp_path / "absent")
+    assert raised.value.errno == errno.ENOENT
+    with pytest.raises(FileNotFoundError, match="absent"):
+        ndwire.save(tmp_path / "absent" / "a.ndw", TREE)
+    with pytest.raises(NotADirectoryError):
+        ndwire.save(tmp_path / "file" / "a.ndw", TREE)
+    with pytest.raises(IsADirectoryError):
+        ndwire.save(tmp_path, TREE)
+
+
+def test_damage_names_the_file_and_the_array(tmp_path):
+    path = tmp_path / "model.ndw"
+    ndwire.save(path, {"weight": TREE["w"]})
+    data = bytearray(path.read_bytes())
+    data[len(data) // 2] ^= 1
+    path.write_bytes(data)
+    with pytest.raises(ndwire.CorruptError, match=r"model\.ndw.*weight"):
+        ndwire.load(path)
+
+
+def test_load_takes_the_options_of_loads(tmp_path):
+    path = tmp_path / "a.ndw"
+    ndwire.save(path, np.arange(1000.0))
+    assert_same(ndwire.load(path, dtype="float16"), np.arange(1000, dtype="f2"))
+    with pytest.raises(ndwire.LimitError):
+        ndwire.load(path, max_bytes=100)
+
+
+def test_safetensors_files_load(tmp_path):
+    path = tmp_path / "model.safetensors"
+    tree = {"ids": np.arange(3), "w": TREE["w"]}
+    safetensors.numpy.save_file(tree, path, metadata={"format": "np"})
+    assert_same(dict(sorted(ndwire.load(path).items())), tree)
+    assert ndwire.metadata(path) == {"format": "np"}
