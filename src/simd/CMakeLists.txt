@@ -1,5 +1,5 @@
 ndwire_layer(simd
-  SOURCES cast.cc checksum.cc copy.cc target.cc
+  SOURCES arithmetic.cc compare.cc reduce.cc cast.cc checksum.cc copy.cc target.cc
   USES ndwire_scalar
   PRIVATE ndwire_hwy ndwire_xxhash)
 

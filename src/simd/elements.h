@@ -17,6 +17,9 @@
 #define NDWIRE_VECTORIZE _Pragma("GCC ivdep")
 #endif
 
+// Precedes a short loop that is to become vectors, not repeated scalar code.
+#define NDWIRE_KEEP_LOOP _Pragma("GCC unroll 1")
+
 namespace ndwire {
 
 // Element `index` of an array of T that need not be aligned.
