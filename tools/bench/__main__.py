@@ -48,7 +48,7 @@ def _parser() -> argparse.ArgumentParser:
         nargs="+",
         choices=list(models.DTYPES),
         default=[],
-        help="default: each model's own and the narrower ones",
+        help="default: each model's own, and narrower ones too under 200 MB",
     )
     parser.add_argument(
         "--threads",

@@ -74,7 +74,7 @@ def each(options: Options) -> Iterator[Weights]:
         stored = {k: v for file in files for k, v in _float_arrays(file)}
         if not any(array.size for array in stored.values()):
             raise ModelError(f"{model}: holds no bf16, fp16 or fp32 values")
-        for dtype in options.dtypes or _own_and_narrower(stored):
+        for dtype in options.dtypes or _default_dtypes(stored):
             yield _write(model, stored, dtype, path)
             path.unlink()
 
@@ -133,16 +133,17 @@ def _float_arrays(path: Path) -> Iterator[tuple[str, Array]]:
         raise ModelError(f"{path}: {error}") from error
 
 
-def _own_and_narrower(arrays: Arrays) -> list[str]:
+def _default_dtypes(arrays: Arrays) -> list[str]:
     # Widened values have dead bits, which trained weights of that dtype lack.
     counts: collections.Counter[np.dtype[Any]] = collections.Counter()
     for array in arrays.values():
         counts[array.dtype] += array.size
     own = counts.most_common(1)[0][0]
+    small = counts.total() * own.itemsize < 200e6  # Keeps the full run short.
     return [
         name
         for name, dtype in DTYPES.items()
-        if dtype == own.name or np.dtype(dtype).itemsize < own.itemsize
+        if dtype == own.name or (small and np.dtype(dtype).itemsize < own.itemsize)
     ]
 
 

@@ -9,7 +9,7 @@ class Options:
     """The choices that every suite receives."""
 
     models: list[str]
-    dtypes: list[str]  # Empty: each model's own and the narrower ones.
+    dtypes: list[str]  # Empty: chosen by model.
     threads: list[int]
     only: list[str]  # Empty: every contender.
     runs: int
