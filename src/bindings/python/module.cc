@@ -11,6 +11,7 @@ NB_MODULE(_native, module) {
   InitArrays();
   DefineWriting(module);
   DefineReading(module);
+  DefineOps(module);
   module.def("dtype_names", [] {
     nb::list names;
     for (const DTypeInfo& type : kDTypes) names.append(ToStr(type.name));

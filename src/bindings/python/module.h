@@ -13,6 +13,7 @@ namespace ndwire::python {
 
 void DefineWriting(nb::module_& module);
 void DefineReading(nb::module_& module);
+void DefineOps(nb::module_& parent);
 
 // From the result of os.fsencode.
 inline std::filesystem::path ToPath(const nb::bytes& path) {

@@ -5,6 +5,7 @@
 >>> array = ndwire.loads(ndwire.dumps(array))
 """
 
+from ndwire import ops
 from ndwire._files import load, metadata, save
 from ndwire._native import (
     CorruptError,
@@ -31,6 +32,7 @@ __all__ = [
     "load",
     "loads",
     "metadata",
+    "ops",
     "save",
     "simd",
 ]
