@@ -26,6 +26,9 @@ namespace ndwire {
 // same way are stored once.
 absl::Status Save(const std::filesystem::path& path, const Tree& tree,
                   const WriteOptions& options = {});
+// The same file into a stream, in bounded memory.
+absl::Status Save(const Writer::Output& output, const Tree& tree,
+                  const WriteOptions& options = {});
 
 // Reads all of anything that Reader::Open takes. The tensors are verified,
 // writable and own their memory.

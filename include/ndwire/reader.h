@@ -90,7 +90,8 @@ class Reader {
   absl::StatusOr<Tree> ReadAll(const ReadOptions& options = {}) const;
 
   // Checks every byte and decodes every array, in bounded memory. Returns one
-  // error for each damaged array or structure, and none for a sound file.
+  // error for each damaged array or structure, and none for a sound file. An
+  // intact array that needs a newer ndwire gives Unimplemented.
   std::vector<absl::Status> Verify(const ReadOptions& options = {}) const;
 
   const Archive& archive() const { return *archive_; }

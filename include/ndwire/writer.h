@@ -44,8 +44,8 @@ class Writer {
                      const TypeParams& params = {});
   absl::Status AddRows(const Tensor& rows);
 
-  // Copies all that `reader` holds into this still empty file, chunk by chunk.
-  // With `dtype`, float arrays are cast to it.
+  // Copies all that `reader` holds into this still empty file, chunk by chunk;
+  // only Finish can follow. With `dtype`, float arrays are cast to it.
   absl::Status AddAll(const Reader& reader,
                       std::optional<DType> dtype = std::nullopt);
 

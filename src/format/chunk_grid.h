@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
 #include "ndwire/layout.h"
 
@@ -15,6 +16,16 @@ inline constexpr size_t kBandBytes = size_t{1} << 20;
 struct Box {
   Dims origin;
   Dims shape;
+
+  static Box Whole(const Dims& shape) { return {Dims(shape.size()), shape}; }
+
+  int64_t elements() const;
+  // The part that lies in `other` too, which must not be empty.
+  Box Intersect(const Box& other) const;
+  // Where the element at `index` lies, if the box is in memory with `strides`.
+  int64_t Offset(const Dims& index, const Dims& strides) const;
+  // Whether its elements lie alike under both strides.
+  bool SameLayout(const Dims& strides, const Dims& other) const;
 };
 
 // Boxes of `chunk_shape`, smaller at the far edges, that cover an array. Both
@@ -52,6 +63,8 @@ class ChunkGrid {
   // Calls `visit(axis, start, extent)` for each axis of a chunk, fastest first.
   template <typename Visit>
   void ForEachAxis(uint64_t chunk, Visit visit) const;
+  // The first position on the grid that `box` touches, and how many.
+  std::pair<uint64_t, uint64_t> TouchedAlong(const Box& box, size_t axis) const;
 
   Dims shape_;
   Dims chunk_shape_;

@@ -1,1 +1,9 @@
-ndwire_layer(io USES ndwire_format)
+ndwire_layer(io
+  SOURCES
+    atomic_file.cc foreign.cc pipeline.cc source.cc
+    ndw_archive.cc ndw_array.cc read_arrays.cc read_boxes.cc read_text.cc
+    reader.cc scan.cc verify.cc
+    appender.cc chunk_values.cc container_writer.cc copy_archive.cc plan.cc
+    save.cc write_arrays.cc writer.cc
+  USES ndwire_format
+  PRIVATE absl::flat_hash_map absl::flat_hash_set)

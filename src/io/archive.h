@@ -17,18 +17,10 @@
 #include "ndwire/options.h"
 #include "ndwire/reader.h"
 #include "ndwire/tree.h"
+#include "src/format/strings_frame.h"
 #include "src/simd/stores.h"
 
 namespace ndwire {
-
-// The bytes of a foreign file that are not array elements, kept so that the
-// file can be written again exactly.
-struct Origin {
-  std::string format;
-  // Its name in a sharded model; empty for a single file.
-  std::string name;
-  std::string header;
-};
 
 // One array of an archive, verified and ready to read.
 class StoredArray {

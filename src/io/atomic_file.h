@@ -31,12 +31,12 @@ class AtomicFile final : public Sink {
   bool seekable() const override { return static_cast<bool>(folder_); }
   absl::Status Write(uint64_t offset,
                      std::span<const std::byte> bytes) override;
-  absl::Status Commit();
+  absl::Status Commit() override;
 
  private:
   AtomicFile() = default;
 
-  absl::Status OpenTemporary(const std::filesystem::path& path);
+  absl::Status OpenTemporary(const std::filesystem::path& path, mode_t mode);
   void StartWriteBack(uint64_t end);
   // The error in errno.
   absl::Status Failure(const char* verb) const;

@@ -3,10 +3,25 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
+#include <cstddef>
+#include <optional>
+#include <span>
 #include <utility>
 
 namespace ndwire {
+
+// Some systems refuse to read or write 2 GiB at once.
+inline constexpr size_t kMostPerCall = size_t{1} << 30;
+
+// Repeats a system call for as long as a signal interrupts it.
+template <typename Call>
+auto Uninterrupted(Call call) {
+  auto result = call();
+  while (result < 0 && errno == EINTR) result = call();
+  return result;
+}
 
 // Closes its descriptor. False if the call that gave it failed.
 class FileDescriptor {
@@ -25,17 +40,25 @@ class FileDescriptor {
   int get() const { return fd_; }
   int release() { return std::exchange(fd_, -1); }
 
+  // Writes all of `bytes`, at `offset` if there is one, or sets errno.
+  bool Write(std::span<const std::byte> bytes,
+             std::optional<off_t> offset = std::nullopt) const {
+    while (!bytes.empty()) {
+      const size_t size = std::min(bytes.size(), kMostPerCall);
+      const ssize_t count = Uninterrupted([&] {
+        return offset ? pwrite(fd_, bytes.data(), size, *offset)
+                      : write(fd_, bytes.data(), size);
+      });
+      if (count < 0) return false;
+      if (offset) *offset += count;
+      bytes = bytes.subspan(count);
+    }
+    return true;
+  }
+
  private:
   int fd_;
 };
-
-// Repeats a system call for as long as a signal interrupts it.
-template <typename Call>
-auto Uninterrupted(Call call) {
-  auto result = call();
-  while (result < 0 && errno == EINTR) result = call();
-  return result;
-}
 
 }  // namespace ndwire
 

@@ -18,6 +18,9 @@
 
 namespace ndwire {
 
+// A job of bounded memory has no more arrays open than this.
+inline constexpr size_t kArraysAtOnce = 4096;
+
 // How many threads to give `count` tasks that each hold `task_bytes` of working
 // memory, so that together they hold a bounded amount on any machine.
 int WorkerCount(int requested, size_t count, uint64_t task_bytes);

@@ -4,13 +4,14 @@
 #define NDWIRE_SRC_IO_READ_BOXES_H_
 
 #include <cstddef>
+#include <optional>
 #include <span>
 
 #include "absl/status/status.h"
-#include "ndwire/options.h"
-#include "ndwire/tensor.h"
+#include "ndwire/dtype.h"
 #include "src/format/chunk_grid.h"
 #include "src/io/archive.h"
+#include "src/io/pipeline.h"
 
 namespace ndwire {
 
@@ -27,9 +28,21 @@ struct BoxRead {
 // On the calling thread. Errors name the array; the caller adds the file.
 absl::Status ReadBox(const BoxRead& read);
 
-// The same for all of `reads`, with the threads and progress of `options`.
-absl::Status ReadBoxes(std::span<const BoxRead> reads,
-                       const ReadOptions& options);
+// The same for all of `reads`, in parallel. `meter` counts the bytes written.
+absl::Status ReadBoxes(std::span<const BoxRead> reads, int threads,
+                       ProgressMeter& meter);
+
+// The grid of the chunks of an array.
+inline ChunkGrid GridOf(const ArrayInfo& info) {
+  return {info.shape, info.strides, info.chunk_shape};
+}
+
+// The type that values of `stored` take if floats are cast to `wanted`.
+constexpr DType CastType(DType stored, std::optional<DType> wanted) {
+  return wanted && IsFloat(stored) ? *wanted : stored;
+}
+// InvalidArgument unless `wanted` is a float type, or absent.
+absl::Status CheckCastType(std::optional<DType> wanted);
 
 }  // namespace ndwire
 

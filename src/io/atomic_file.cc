@@ -1,0 +1,174 @@
+#include "src/io/atomic_file.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <tuple>
+
+#include "absl/strings/str_cat.h"
+#include "src/core/status.h"
+
+namespace ndwire {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr mode_t kNewFileMode = 0666;
+
+// Rename would replace a link instead of its target, which need not exist.
+// The caller's stat has ruled out a loop.
+fs::path FollowLinks(fs::path path) {
+  for (int hops = 0; hops < 64; ++hops) {
+    std::error_code error;
+    const fs::path target = fs::read_symlink(path, error);
+    if (error) break;
+    path = path.parent_path() / target;
+  }
+  return path;
+}
+
+std::string PathOfDescriptor(int fd) {
+  return absl::StrCat("/proc/self/fd/", fd);
+}
+
+// Calls `create(name)`, a system call, with one name after another until it
+// finds one that is free. Returns that name, or none with errno set.
+template <typename Create>
+std::string CreateWithFreeName(Create create) {
+  static std::atomic<uint64_t> count = 0;
+  while (true) {
+    std::string name = absl::StrCat(".ndwire-", getpid(), "-", count++, ".tmp");
+    if (Uninterrupted([&] { return create(name.c_str()); }) >= 0) return name;
+    if (errno != EEXIST) return {};
+  }
+}
+
+// A file without a name vanishes if the process is killed. Not every file
+// system has them, and naming one later needs /proc.
+FileDescriptor OpenUnnamed([[maybe_unused]] int folder,
+                           [[maybe_unused]] mode_t mode) {
+#ifdef O_TMPFILE
+  FileDescriptor file(
+      openat(folder, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, mode));
+  if (file && access(PathOfDescriptor(file.get()).c_str(), F_OK) == 0) {
+    return file;
+  }
+#endif
+  return FileDescriptor();
+}
+
+bool Sync(const FileDescriptor& file) {
+  // EINVAL: what it names cannot be synced, like a pipe.
+  return Uninterrupted([&] { return fsync(file.get()); }) == 0 ||
+         errno == EINVAL;
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<AtomicFile>> AtomicFile::Create(
+    const fs::path& path, bool sync) {
+  std::unique_ptr<AtomicFile> out(new AtomicFile);
+  out->shown_path_ = Printable(path.native());
+  out->sync_ = sync;
+  if (path.native().find('\0') != std::string::npos) {
+    return SystemError(EINVAL, out->shown_path_);
+  }
+  struct stat old = {};
+  const bool exists = stat(path.c_str(), &old) == 0;
+  if (!exists && errno != ENOENT) return out->Failure("create");
+  if (exists && !S_ISREG(old.st_mode)) {
+    out->file_ = FileDescriptor(Uninterrupted(
+        [&] { return open(path.c_str(), O_WRONLY | O_CLOEXEC); }));
+    if (!out->file_) return out->Failure("open");
+    return out;
+  }
+  // A replacement is private until it has the old file's owner and mode.
+  NDWIRE_RETURN_IF_ERROR(
+      out->OpenTemporary(FollowLinks(path), exists ? 0600 : kNewFileMode));
+  if (exists) {
+    // These fail for others' files, and where a file system has no such thing.
+    const int file = out->file_.get();
+    std::ignore = fchown(file, -1, old.st_gid);
+    std::ignore = fchown(file, old.st_uid, -1);
+    std::ignore = fchmod(file, old.st_mode & 07777);
+  }
+  return out;
+}
+
+AtomicFile::~AtomicFile() {
+  if (!temporary_.empty()) unlinkat(folder_.get(), temporary_.c_str(), 0);
+}
+
+absl::Status AtomicFile::OpenTemporary(const fs::path& path, mode_t mode) {
+  target_ = path.filename();
+  if (target_.empty()) return SystemError(ENOENT, shown_path_);
+  const fs::path folder = path.has_parent_path() ? path.parent_path() : ".";
+  folder_ =
+      FileDescriptor(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (!folder_) return Failure("create");
+  file_ = OpenUnnamed(folder_.get(), mode);
+  if (file_) return absl::OkStatus();
+  temporary_ = CreateWithFreeName([&](const char* name) {
+    file_ = FileDescriptor(openat(
+        folder_.get(), name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
+    return file_.get();
+  });
+  return file_ ? absl::OkStatus() : Failure("create");
+}
+
+absl::Status AtomicFile::Write(uint64_t offset,
+                               std::span<const std::byte> bytes) {
+  const bool written = seekable()
+                           ? file_.Write(bytes, static_cast<off_t>(offset))
+                           : file_.Write(bytes);
+  if (!written) return Failure("write");
+  if (sync_ && seekable()) StartWriteBack(offset);
+  return absl::OkStatus();
+}
+
+// Has the disk work while the rest is coded, so that little is left for fsync.
+void AtomicFile::StartWriteBack([[maybe_unused]] uint64_t end) {
+#ifdef SYNC_FILE_RANGE_WRITE
+  constexpr uint64_t kStep = uint64_t{4} << 20;
+  end &= -kStep;
+  uint64_t start = written_back_;
+  if (end > start && written_back_.compare_exchange_strong(start, end)) {
+    sync_file_range(file_.get(), static_cast<off_t>(start),
+                    static_cast<off_t>(end - start), SYNC_FILE_RANGE_WRITE);
+  }
+#endif
+}
+
+absl::Status AtomicFile::Commit() {
+  if (sync_ && !Sync(file_)) return Failure("sync");
+  const int folder = folder_.get();
+  if (seekable() && temporary_.empty()) {
+    const std::string unnamed = PathOfDescriptor(file_.get());
+    const auto link = [&](const char* name) {
+      return linkat(AT_FDCWD, unnamed.c_str(), folder, name, AT_SYMLINK_FOLLOW);
+    };
+    // Linking cannot replace a file, so that takes a rename.
+    if (link(target_.c_str()) != 0) {
+      temporary_ = CreateWithFreeName(link);
+      if (temporary_.empty()) return Failure("create");
+    }
+  }
+  // A network file system may report a failed write only now.
+  if (close(file_.release()) != 0 && errno != EINTR) return Failure("write");
+  if (!temporary_.empty() &&
+      renameat(folder, temporary_.c_str(), folder, target_.c_str()) != 0) {
+    return Failure("replace");
+  }
+  temporary_.clear();
+  if (sync_ && seekable() && !Sync(folder_)) return Failure("sync its folder");
+  return absl::OkStatus();
+}
+
+absl::Status AtomicFile::Failure(const char* verb) const {
+  const int error = errno;
+  return SystemError(error, absl::StrCat(shown_path_, ": cannot ", verb));
+}
+
+}  // namespace ndwire

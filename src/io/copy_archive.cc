@@ -1,0 +1,209 @@
+#include "src/io/copy_archive.h"
+
+#include <algorithm>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "src/core/status.h"
+#include "src/format/tree_frame.h"
+#include "src/io/ndw_array.h"
+#include "src/io/read_arrays.h"
+#include "src/io/read_boxes.h"
+#include "src/io/read_text.h"
+#include "src/io/write_arrays.h"
+
+namespace ndwire {
+namespace {
+
+// A batch is closed once its descriptors take this much, as scales can be many.
+constexpr uint64_t kBatchDescriptorBytes = uint64_t{8} << 20;
+
+class Copier {
+ public:
+  Copier(const Archive& archive, std::optional<DType> dtype,
+         const WriteOptions& options, Planner& planner)
+      : archive_(archive),
+        dtype_(dtype),
+        options_(options),
+        planner_(planner) {}
+
+  absl::Status Run(ContainerWriter& container) {
+    ProgressMeter meter(options_.progress, 0);
+    NDWIRE_RETURN_IF_ERROR(InSource(CountBytes(meter)));
+    for (size_t next = 0; next < archive_.size();) {
+      NDWIRE_RETURN_IF_ERROR(InSource(PlanBatch(next)));
+      NDWIRE_RETURN_IF_ERROR(WriteArrays(jobs_, container, options_.threads,
+                                         meter, source_bytes_));
+    }
+    return meter.Add(0, 0);
+  }
+
+  absl::StatusOr<SideBodies> Bodies() const {
+    NDWIRE_RETURN_IF_ERROR(archive_.CheckStructure());
+    SideBodies bodies;
+    NDWIRE_ASSIGN_OR_RETURN(std::optional<Tree> skeleton, archive_.Skeleton());
+    if (skeleton) {
+      NDWIRE_RETURN_IF_ERROR(
+          ForEachLeaf(archive_, *skeleton, [](Tensor&, size_t) {}));
+    } else if (archive_.size() == 1 && arrays_[0]->info().name.empty()) {
+      // Without a tree, this would come back as a bare array.
+      skeleton = Dict{{{"", Tensor()}}};
+    }
+    if (skeleton) {
+      NDWIRE_ASSIGN_OR_RETURN(bodies.tree, EncodeTree(*skeleton));
+    }
+    // After a cast they describe a file that can no longer be written.
+    NDWIRE_ASSIGN_OR_RETURN(const std::vector origins, archive_.origins());
+    if (!cast_) {
+      NDWIRE_ASSIGN_OR_RETURN(bodies.origin, EncodeOrigins(origins));
+    }
+    return bodies;
+  }
+
+  absl::Status InSource(const absl::Status& status) const {
+    return Annotate(status, archive_.name());
+  }
+
+ private:
+  // Tells the meter how many bytes there are to write.
+  absl::Status CountBytes(ProgressMeter& meter) const {
+    for (size_t i = 0; options_.progress && i < archive_.size(); ++i) {
+      NDWIRE_ASSIGN_OR_RETURN(const auto array, archive_.Array(i));
+      const ArrayInfo& info = array->info();
+      if (info.tied_to) continue;
+      const DType dtype = info.dtype.value_or(DType());
+      meter.Expect(info.readable.ok() && IsFloat(dtype)
+                       ? info.decoded_bytes / DTypeSize(dtype) *
+                             DTypeSize(CastType(dtype, dtype_))
+                       : info.decoded_bytes);
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status PlanBatch(size_t& next) {
+    jobs_.clear();
+    arrays_.clear();
+    text_.reset();
+    source_bytes_ = 0;
+    uint64_t descriptor_bytes = 0;
+    while (next < archive_.size() && jobs_.size() < kArraysAtOnce &&
+           descriptor_bytes < kBatchDescriptorBytes && !text_) {
+      NDWIRE_ASSIGN_OR_RETURN(arrays_.emplace_back(), archive_.Array(next++));
+      NDWIRE_RETURN_IF_ERROR(Plan(*arrays_.back(), jobs_.emplace_back()));
+      descriptor_bytes += jobs_.back().body.size();
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Plan(const StoredArray& array, ArrayJob& job) {
+    const ArrayInfo& from = array.info();
+    if (from.tied_to) {
+      return planner_.PlanTie(from.name, from.shape.size(), *from.tied_to, job);
+    }
+    if (!from.readable.ok()) return PlanVerbatim(array, job);
+    const DType stored = from.dtype.value_or(DType());
+    const size_t item_size = DTypeSize(GridType(stored));
+    ArrayInfo& to = job.descriptor.info;
+    to.name = from.name;
+    to.dtype = CastType(stored, dtype_);
+    to.params = from.params;
+    to.shape = from.shape;
+    to.strides = from.strides;
+    if (!GridOf(from).banded()) to.chunk_shape = from.chunk_shape;
+    cast_ |= to.dtype != stored;
+    const std::span<const uint64_t> ends = array.text_ends();
+    NDWIRE_RETURN_IF_ERROR(
+        planner_.Describe(ends.empty() ? 0 : ends.back(), job.descriptor));
+    source_bytes_ = std::max(
+        source_bytes_, 2 * item_size * Box{{}, from.chunk_shape}.elements());
+    if (IsText(stored)) return PlanText(array, job);
+
+    job.values = [this, &array](
+                     const Descriptor& descriptor, uint64_t chunk,
+                     std::span<std::byte> room) -> absl::StatusOr<ByteSpan> {
+      const Box box = descriptor.grid.box(chunk);
+      NDWIRE_RETURN_IF_ERROR(
+          InSource(ReadBox({&array, box, descriptor.chunk_type(chunk).dtype,
+                            room.data(), descriptor.grid.strides(box.shape)})));
+      return room;
+    };
+    return job.Seal();
+  }
+
+  absl::Status PlanText(const StoredArray& array, ArrayJob& job) {
+    const ArrayInfo& from = array.info();
+    if (job.descriptor.info.chunk_shape != from.chunk_shape) {
+      // Other chunks put the text in another order, which takes all of it.
+      const ArrayPart part = {&array, Box::Whole(from.shape)};
+      NDWIRE_ASSIGN_OR_RETURN(
+          const std::vector<Tensor> tensors,
+          ReadParts({&part, 1}, {.threads = options_.threads}));
+      NDWIRE_ASSIGN_OR_RETURN(
+          job.values, TextValues(text_.emplace(tensors[0]), job.descriptor));
+      return job.Seal();
+    }
+    NDWIRE_RETURN_IF_ERROR(InArray(VerifyText(array), from.name));
+    SetTextEnds({array.text_ends().begin(), array.text_ends().end()},
+                job.descriptor);
+    job.values = [this, &array](const Descriptor&, uint64_t chunk,
+                                std::span<std::byte> room) {
+      return Filled(array, array.ReadChunk(chunk, room, Stores::kCached), room);
+    };
+    return job.Seal();
+  }
+
+  absl::Status PlanVerbatim(const StoredArray& stored, ArrayJob& job) const {
+    const ArrayInfo& info = stored.info();
+    const auto* array = dynamic_cast<const NdwArray*>(&stored);
+    const bool needs_cast =
+        info.dtype && CastType(*info.dtype, dtype_) != info.dtype;
+    if (array == nullptr || needs_cast)
+      return InArray(info.readable, info.name);
+    const Index::Array& entry = array->entry();
+    job.descriptor = array->descriptor();
+    job.body.assign(entry.descriptor.begin(), entry.descriptor.end());
+    job.end_chunk = job.descriptor.chunks();
+    job.stored_sizes = entry.chunk_sizes;
+    job.values = [this, array](const Descriptor&, uint64_t chunk,
+                               std::span<std::byte> room) {
+      return Filled(*array, array->ReadStored(chunk, room), room);
+    };
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<ByteSpan> Filled(const StoredArray& array,
+                                  const absl::Status& status,
+                                  ByteSpan room) const {
+    NDWIRE_RETURN_IF_ERROR(InSource(InArray(status, array.info().name)));
+    return room;
+  }
+
+  const Archive& archive_;
+  std::optional<DType> dtype_;
+  const WriteOptions& options_;
+  Planner& planner_;
+  bool cast_ = false;
+
+  // The batch that is being written.
+  std::vector<std::unique_ptr<StoredArray>> arrays_;
+  std::vector<ArrayJob> jobs_;
+  std::optional<Tensor> text_;
+  uint64_t source_bytes_ = 0;
+};
+
+}  // namespace
+
+absl::StatusOr<SideBodies> CopyArchive(const Archive& archive,
+                                       std::optional<DType> dtype,
+                                       const WriteOptions& options,
+                                       Planner& planner,
+                                       ContainerWriter& container) {
+  Copier copier(archive, dtype, options, planner);
+  NDWIRE_RETURN_IF_ERROR(copier.Run(container));
+  absl::StatusOr<SideBodies> bodies = copier.Bodies();
+  NDWIRE_RETURN_IF_ERROR(copier.InSource(bodies.status()));
+  return bodies;
+}
+
+}  // namespace ndwire

@@ -1,0 +1,134 @@
+#include "src/io/ndw_array.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "src/core/status.h"
+#include "src/format/limits.h"
+#include "src/io/pipeline.h"
+#include "src/simd/checksum.h"
+#include "src/simd/copy.h"
+
+namespace ndwire {
+
+absl::StatusOr<std::unique_ptr<NdwArray>> NdwArray::Open(const Source& source,
+                                                         uint64_t end,
+                                                         const Index& index,
+                                                         size_t number) {
+  std::unique_ptr<NdwArray> array(new NdwArray(source));
+  NDWIRE_RETURN_IF_ERROR(array->Parse(index, number));
+  ArrayInfo& info = array->descriptor_.info;
+  if (info.tied_to) NDWIRE_RETURN_IF_ERROR(array->FollowTie(index));
+  NDWIRE_RETURN_IF_ERROR(InArray(array->LocateChunks(end), info.name));
+  if (info.tied_to) info.stored_bytes = 0;
+  return array;
+}
+
+absl::Status NdwArray::Parse(const Index& index, size_t number) {
+  entry_ = index[number];
+  return ParseDescriptor(entry_.descriptor, descriptor_);
+}
+
+absl::Status NdwArray::FollowTie(const Index& index) {
+  // Parsing a tie has left the rest of the descriptor as it was.
+  std::string name = std::move(descriptor_.info.name);
+  const std::string target_name =
+      std::exchange(descriptor_.info.tied_to, std::nullopt).value_or("");
+  NDWIRE_ASSIGN_OR_RETURN(const std::optional<size_t> target,
+                          index.Find(target_name));
+  if (target) NDWIRE_RETURN_IF_ERROR(Parse(index, *target));
+  ArrayInfo& info = descriptor_.info;
+  if (!target || info.tied_to) {
+    return InArray(absl::DataLossError(absl::StrFormat(
+                       "it is tied to %s, which is missing or itself tied",
+                       Quoted(target_name))),
+                   name);
+  }
+  info.name = std::move(name);
+  info.tied_to = target_name;
+  return absl::OkStatus();
+}
+
+absl::Status NdwArray::LocateChunks(uint64_t end) {
+  const std::span<const uint32_t> sizes = entry_.chunk_sizes;
+  if (sizes.size() != descriptor_.chunks()) {
+    return absl::DataLossError(
+        absl::StrFormat("the index lists %d chunks, but the array has %d",
+                        sizes.size(), descriptor_.chunks()));
+  }
+  if (entry_.payload > end) return CutShort(end, entry_.payload);
+  const uint64_t raw_chunks = descriptor_.raw_chunks();
+  uint64_t offset = raw_chunks > 0
+                        ? AlignUp(entry_.payload, descriptor_.alignment)
+                        : entry_.payload;
+  offsets_.resize(sizes.size());
+  for (size_t chunk = 0; chunk < raw_chunks; ++chunk) {
+    if (sizes[chunk] != descriptor_.decoded_size(chunk)) {
+      return absl::DataLossError(absl::StrFormat(
+          "chunk %d holds %d bytes, but its values need %d", chunk,
+          sizes[chunk], descriptor_.decoded_size(chunk)));
+    }
+    offsets_[chunk] = offset;
+    offset += sizes[chunk];
+  }
+  offset += raw_chunks * kChecksumBytes;
+  for (size_t chunk = raw_chunks; chunk < sizes.size(); ++chunk) {
+    NDWIRE_RETURN_IF_ERROR(CheckLimit("the stored size of a chunk",
+                                      sizes[chunk], kMaxStoredChunkBytes));
+    offsets_[chunk] = offset + kChunkHeadBytes;
+    offset += sizes[chunk] + kChunkFramingBytes;
+  }
+  if (offset > end) return CutShort(end, offset);
+  for (const uint32_t size : sizes) descriptor_.info.stored_bytes += size;
+  return absl::OkStatus();
+}
+
+absl::Status NdwArray::Check(uint64_t chunk, ByteSpan stored) const {
+  const uint64_t computed = simd::Checksum(stored, chunk);
+  if (computed == entry_.chunk_checksums[chunk]) return absl::OkStatus();
+  return CompareChecksums(absl::StrCat("chunk ", chunk), computed,
+                          entry_.chunk_checksums[chunk]);
+}
+
+absl::Status NdwArray::ReadStored(uint64_t chunk,
+                                  std::span<std::byte> out) const {
+  NDWIRE_RETURN_IF_ERROR(source_.Read(offsets_[chunk], out));
+  return Check(chunk, out);
+}
+
+absl::Status NdwArray::ReadRaw(uint64_t chunk, std::span<std::byte> out,
+                               Stores stores) const {
+  if (source_.memory() == nullptr) {
+    NDWIRE_RETURN_IF_ERROR(ReadStored(chunk, out));
+  } else {
+    const ByteSpan stored(source_.memory() + offsets_[chunk], out.size());
+    NDWIRE_RETURN_IF_ERROR(Check(chunk, stored));
+    simd::CopyBytes(stored.data(), out.data(), out.size(), stores);
+  }
+  if (const size_t width = descriptor_.swap_width(); width != 0) {
+    simd::SwapBytes(out.data(), out.data(), out.size() / width, width);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status NdwArray::ReadChunk(uint64_t chunk, std::span<std::byte> out,
+                                 Stores stores) const {
+  if (chunk < descriptor_.raw_chunks()) return ReadRaw(chunk, out, stores);
+  LoanedScratch scratch;
+  NDWIRE_ASSIGN_OR_RETURN(
+      const ByteSpan stored,
+      source_.View(offsets_[chunk], entry_.chunk_sizes[chunk], *scratch));
+  NDWIRE_RETURN_IF_ERROR(Check(chunk, stored));
+  const absl::Status status =
+      DecodeChunk(descriptor_.codec, descriptor_.chunk_type(chunk).dtype,
+                  stored, out, stores);
+  return status.ok() ? status : Annotate(status, absl::StrCat("chunk ", chunk));
+}
+
+void NdwArray::Prefetch(uint64_t chunk) const {
+  source_.Prefetch(offsets_[chunk], entry_.chunk_sizes[chunk]);
+}
+
+}  // namespace ndwire

@@ -1,0 +1,61 @@
+#ifndef NDWIRE_SRC_IO_NDW_ARRAY_H_
+#define NDWIRE_SRC_IO_NDW_ARRAY_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+
+#include "absl/container/inlined_vector.h"
+#include "absl/status/statusor.h"
+#include "src/format/descriptor.h"
+#include "src/format/index.h"
+#include "src/io/archive.h"
+#include "src/io/source.h"
+
+namespace ndwire {
+
+// An array of an .ndw file or message.
+class NdwArray final : public StoredArray {
+ public:
+  // Its chunks must lie before `end`. `source` and `index` must outlive it.
+  static absl::StatusOr<std::unique_ptr<NdwArray>> Open(const Source& source,
+                                                        uint64_t end,
+                                                        const Index& index,
+                                                        size_t number);
+
+  const ArrayInfo& info() const override { return descriptor_.info; }
+  absl::Status ReadChunk(uint64_t chunk, std::span<std::byte> out,
+                         Stores stores) const override;
+  void Prefetch(uint64_t chunk) const override;
+  std::span<const uint64_t> text_ends() const override {
+    return descriptor_.text_ends;
+  }
+
+  // The rest serves also an array that is too new to read.
+  const Descriptor& descriptor() const { return descriptor_; }
+  const Index::Array& entry() const { return entry_; }
+  // Fills `out`, of the size that entry() gives, with a chunk as it is stored,
+  // and checks it.
+  absl::Status ReadStored(uint64_t chunk, std::span<std::byte> out) const;
+
+ private:
+  explicit NdwArray(const Source& source) : source_(source) {}
+
+  absl::Status Parse(const Index& index, size_t number);
+  absl::Status FollowTie(const Index& index);
+  absl::Status LocateChunks(uint64_t end);
+  absl::Status Check(uint64_t chunk, ByteSpan stored) const;
+  absl::Status ReadRaw(uint64_t chunk, std::span<std::byte> out,
+                       Stores stores) const;
+
+  const Source& source_;
+  Descriptor descriptor_;
+  Index::Array entry_ = {};
+  // Of each chunk's own bytes.
+  absl::InlinedVector<uint64_t, 2> offsets_;
+};
+
+}  // namespace ndwire
+
+#endif  // NDWIRE_SRC_IO_NDW_ARRAY_H_

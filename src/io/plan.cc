@@ -1,0 +1,192 @@
+#include "src/io/plan.h"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "absl/strings/str_format.h"
+#include "src/core/status.h"
+#include "src/format/limits.h"
+
+namespace ndwire {
+namespace {
+
+constexpr uint64_t kLeastAlignment = 64;
+// Under auto and fast: a smaller array gains too little for the time it takes.
+constexpr uint64_t kLargestAlwaysRaw = 1024;
+// In a message, a smaller raw array is aligned only as its elements need.
+constexpr uint64_t kLeastFullyAligned = 4096;
+
+bool Matches(const std::string& glob, const std::string& name) {
+  return fnmatch(glob.c_str(), name.c_str(), FNM_NOESCAPE) == 0;
+}
+
+// Exact only if the array is small, where it decides the codec.
+uint64_t EstimateTextBytes(const Tensor& tensor) {
+  if (!IsText(tensor.dtype())) return 0;
+  if (tensor.size() > static_cast<int64_t>(kLeastFullyAligned)) {
+    return kBandBytes;
+  }
+  uint64_t bytes = 0;
+  Dims index(tensor.rank());
+  for (int64_t i = 0; i < tensor.size(); ++i) {
+    bytes += tensor.at<std::string_view>(index).size();
+    for (size_t axis = 0;
+         axis < index.size() && ++index[axis] == tensor.shape()[axis]; ++axis) {
+      index[axis] = 0;
+    }
+  }
+  return bytes;
+}
+
+// A dense layout is kept. Any other view is stored in C order.
+Dims StoredStrides(const Tensor& tensor) {
+  if (tensor.rank() > 1 && tensor.size() > 0 &&
+      IsDense(tensor.shape(), tensor.strides())) {
+    return DenseStrides(tensor.shape(),
+                        StorageAxes(tensor.shape(), tensor.strides()));
+  }
+  return DenseStrides(tensor.shape());
+}
+
+}  // namespace
+
+absl::Status ArrayJob::Seal() {
+  const absl::StatusOr<ByteSpan> encoded = EncodeDescriptor(descriptor);
+  NDWIRE_RETURN_IF_ERROR(InArray(encoded.status(), descriptor.info.name));
+  body.assign(encoded->data(), encoded->data() + encoded->size());
+  end_chunk = descriptor.chunks();
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Planner> Planner::Create(const WriteOptions& options,
+                                        bool file) {
+  if (!std::has_single_bit(options.alignment) ||
+      options.alignment < kLeastAlignment ||
+      options.alignment > kMaxAlignment) {
+    return absl::InvalidArgumentError(absl::StrFormat(
+        "the alignment is %d, but must be a power of two from %d to %d",
+        options.alignment, kLeastAlignment, kMaxAlignment));
+  }
+  Planner planner(options, file);
+  NDWIRE_ASSIGN_OR_RETURN(planner.codec_, ParseCodec(options.codec));
+  for (const CodecRule& rule : options.rules) {
+    NDWIRE_ASSIGN_OR_RETURN(planner.rule_codecs_.emplace_back(),
+                            ParseCodec(rule.codec));
+    planner.rules_used_.push_back(false);
+  }
+  for (const TileRule& rule : options.tiles) {
+    if (std::ranges::any_of(rule.tile, [](int64_t n) { return n < 1; })) {
+      return absl::InvalidArgumentError(absl::StrFormat(
+          "the tile for %s is %s, but each extent must be 1 or more",
+          Quoted(rule.glob), DimsToString(rule.tile)));
+    }
+    planner.tiles_used_.push_back(false);
+  }
+  return planner;
+}
+
+Codec Planner::CodecFor(const std::string& name) {
+  Codec codec = codec_;
+  for (size_t i = rule_codecs_.size(); i-- > 0;) {
+    if (!Matches(options_->rules[i].glob, name)) continue;
+    codec = rule_codecs_[i];
+    rules_used_[i] = true;
+  }
+  return codec;
+}
+
+const Dims* Planner::TileFor(const std::string& name, size_t rank) {
+  const Dims* tile = nullptr;
+  for (size_t i = tiles_used_.size(); i-- > 0;) {
+    const TileRule& rule = options_->tiles[i];
+    if (rule.tile.size() != rank || !Matches(rule.glob, name)) continue;
+    tile = &rule.tile;
+    tiles_used_[i] = true;
+  }
+  return tile;
+}
+
+absl::Status Planner::Describe(uint64_t text_bytes, Descriptor& descriptor) {
+  ArrayInfo& info = descriptor.info;
+  const size_t item_size = DTypeSize(GridType(info.dtype.value_or(DType())));
+  const absl::StatusOr<int64_t> count = CountElements(info.shape, item_size);
+  NDWIRE_RETURN_IF_ERROR(InArray(count.status(), info.name));
+  const uint64_t bytes = *count * item_size + text_bytes;
+
+  descriptor.codec = CodecFor(info.name);
+  const Dims* tile = TileFor(info.name, info.shape.size());
+  if (!descriptor.raw() && descriptor.codec.kind != Codec::Kind::kZstd &&
+      bytes <= kLargestAlwaysRaw) {
+    descriptor.codec = {Codec::Kind::kRaw};
+    tile = nullptr;
+  }
+  if (descriptor.raw()) {
+    descriptor.byte_order = options_->byte_order;
+    descriptor.alignment = file_ || bytes >= kLeastFullyAligned
+                               ? options_->alignment
+                               : std::clamp<size_t>(item_size, 8, 16);
+  }
+  if (tile != nullptr) {
+    info.chunk_shape = *tile;
+    for (size_t i = 0; i < tile->size(); ++i) {
+      info.chunk_shape[i] = std::min((*tile)[i], info.shape[i]);
+    }
+  } else if (descriptor.raw() || info.chunk_shape.empty()) {
+    info.chunk_shape = ChunkGrid::Bands(info.shape, info.strides, item_size);
+  }
+  NDWIRE_RETURN_IF_ERROR(InArray(CompleteDescriptor(descriptor), info.name));
+  return InArray(
+      CheckLimit("the number of chunks", descriptor.grid.size(), kMaxChunks),
+      info.name);
+}
+
+absl::Status Planner::PlanTensor(std::string_view name, const Tensor& tensor,
+                                 ArrayJob& job) {
+  ArrayInfo& info = job.descriptor.info;
+  info.name = name;
+  info.dtype = tensor.dtype();
+  info.params = tensor.params();
+  info.shape = tensor.shape();
+  info.strides = StoredStrides(tensor);
+  NDWIRE_RETURN_IF_ERROR(Describe(EstimateTextBytes(tensor), job.descriptor));
+  if (IsText(tensor.dtype())) {
+    absl::StatusOr<ChunkValues> values = TextValues(tensor, job.descriptor);
+    NDWIRE_RETURN_IF_ERROR(InArray(values.status(), name));
+    job.values = *std::move(values);
+  } else {
+    job.values = TensorValues(tensor);
+  }
+  return job.Seal();
+}
+
+absl::Status Planner::PlanTie(std::string_view name, size_t rank,
+                              std::string_view target, ArrayJob& job) {
+  ArrayInfo& info = job.descriptor.info;
+  info.name = name;
+  info.tied_to = target;
+  CodecFor(info.name);
+  TileFor(info.name, rank);
+  NDWIRE_RETURN_IF_ERROR(InArray(CompleteDescriptor(job.descriptor), name));
+  return job.Seal();
+}
+
+absl::Status Planner::CheckRulesUsed() const {
+  for (size_t i = 0; i < rules_used_.size(); ++i) {
+    if (rules_used_[i]) continue;
+    return absl::InvalidArgumentError(
+        absl::StrFormat("the codec rule for %s matches no array",
+                        Quoted(options_->rules[i].glob)));
+  }
+  for (size_t i = 0; i < tiles_used_.size(); ++i) {
+    if (tiles_used_[i]) continue;
+    const TileRule& rule = options_->tiles[i];
+    return absl::InvalidArgumentError(
+        absl::StrFormat("the tile rule for %s matches no array of rank %d",
+                        Quoted(rule.glob), rule.tile.size()));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace ndwire

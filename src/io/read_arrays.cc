@@ -1,0 +1,252 @@
+#include "src/io/read_arrays.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <limits>
+#include <memory>
+#include <string>
+#include <utility>
+
+#ifdef __linux__
+#include <sys/sysinfo.h>
+#endif
+
+#include "absl/container/inlined_vector.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "src/core/allocator.h"
+#include "src/core/status.h"
+#include "src/format/descriptor.h"
+#include "src/format/limits.h"
+#include "src/io/read_boxes.h"
+#include "src/io/read_text.h"
+
+namespace ndwire {
+namespace {
+
+uint64_t MachineMemory() {
+#ifdef __linux__
+  struct sysinfo info = {};
+  sysinfo(&info);
+  return (uint64_t{info.totalram} + info.totalswap) * info.mem_unit;
+#else
+  return static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
+#endif
+}
+
+uint64_t MaxDecodedBytes(const ReadOptions& options) {
+  static const uint64_t memory = MachineMemory();
+  return std::min<uint64_t>(options.max_decoded_bytes.value_or(memory),
+                            std::numeric_limits<ptrdiff_t>::max());
+}
+
+DType TypeOf(const ArrayPart& part, const ReadOptions& options) {
+  return CastType(part.array->info().dtype.value_or(DType()), options.dtype);
+}
+
+Dims StridesOf(const ArrayPart& part) {
+  const ArrayInfo& info = part.array->info();
+  if (part.box.shape == info.shape) return info.strides;
+  return DenseStrides(part.box.shape, StorageAxes(info.shape, info.strides));
+}
+
+// Of a part of a text array, the text is not known before it is read.
+absl::StatusOr<uint64_t> DecodedBytes(const ArrayPart& part, DType dtype) {
+  const ArrayInfo& info = part.array->info();
+  NDWIRE_RETURN_IF_ERROR(info.readable);
+  if (dtype == info.dtype && part.box.shape == info.shape) {
+    return info.decoded_bytes;
+  }
+  NDWIRE_ASSIGN_OR_RETURN(const uint64_t count,
+                          CountElements(part.box.shape, DTypeSize(dtype)));
+  return count * DTypeSize(dtype);
+}
+
+absl::Status AttachParams(const ArrayPart& part, Tensor& tensor) {
+  TypeParams params = part.array->info().params;
+  if (params == TypeParams()) return absl::OkStatus();
+  if (params.quantization && params.quantization->axis) {
+    const int axis = *params.quantization->axis;
+    const auto cut = [&](auto& values) {
+      values.erase(values.begin(), values.begin() + part.box.origin[axis]);
+      values.resize(part.box.shape[axis]);
+    };
+    cut(params.quantization->scales);
+    cut(params.quantization->zero_points);
+  }
+  NDWIRE_ASSIGN_OR_RETURN(tensor, tensor.WithParams(std::move(params)));
+  return absl::OkStatus();
+}
+
+class LeafFinder {
+ public:
+  LeafFinder(const Archive& archive,
+             absl::FunctionRef<void(Tensor&, size_t)> visit)
+      : archive_(archive), visit_(visit), found_(archive.size()) {}
+
+  absl::Status Visit(Tree& node, bool root) {
+    Tree::Value& value = node.value();
+    if (auto* tensor = std::get_if<Tensor>(&value)) return VisitLeaf(*tensor);
+    if (auto* scalar = std::get_if<Scalar>(&value)) {
+      return VisitLeaf(scalar->tensor);
+    }
+    if (auto* list = std::get_if<List>(&value)) return Visit(list->items, root);
+    if (auto* tuple = std::get_if<Tuple>(&value)) {
+      return Visit(tuple->items, root);
+    }
+    if (auto* dict = std::get_if<Dict>(&value)) return Visit(*dict, root);
+    if (auto* record = std::get_if<Record>(&value)) {
+      return Visit(record->fields, root);
+    }
+    return absl::OkStatus();
+  }
+
+  size_t leaves() const { return leaves_; }
+
+ private:
+  absl::Status Visit(std::vector<Tree>& items, bool root) {
+    for (size_t i = 0; i < items.size(); ++i) {
+      NDWIRE_RETURN_IF_ERROR(VisitChild(absl::StrCat(i), items[i], root));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Visit(Dict& dict, bool root) {
+    for (auto& [key, child] : dict.items) {
+      const std::string text =
+          std::visit([](const auto& key) { return absl::StrCat(key); }, key);
+      NDWIRE_RETURN_IF_ERROR(VisitChild(text, child, root));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status VisitChild(const std::string& key, Tree& child, bool of_root) {
+    const size_t size = path_.size();
+    absl::StrAppend(&path_, of_root ? "" : "/", key);
+    NDWIRE_RETURN_IF_ERROR(Visit(child, false));
+    path_.resize(size);
+    return absl::OkStatus();
+  }
+
+  absl::Status VisitLeaf(Tensor& leaf) {
+    NDWIRE_ASSIGN_OR_RETURN(const std::optional<size_t> index,
+                            archive_.Find(path_));
+    if (!index || found_[*index]) {
+      return absl::DataLossError(absl::StrFormat(
+          "the tree's leaf %s has no array of its own", Quoted(path_)));
+    }
+    found_[*index] = true;
+    ++leaves_;
+    visit_(leaf, *index);
+    return absl::OkStatus();
+  }
+
+  const Archive& archive_;
+  absl::FunctionRef<void(Tensor&, size_t)> visit_;
+  absl::InlinedVector<bool, 16> found_;
+  size_t leaves_ = 0;
+  std::string path_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::vector<Tensor>> ReadParts(std::span<const ArrayPart> parts,
+                                              const ReadOptions& options) {
+  NDWIRE_RETURN_IF_ERROR(CheckCastType(options.dtype));
+  const uint64_t limit = MaxDecodedBytes(options);
+  absl::InlinedVector<uint64_t, 1> sizes;
+  absl::InlinedVector<size_t, 1> fixed_sizes;
+  uint64_t total = 0;
+  for (const ArrayPart& part : parts) {
+    const std::string& name = part.array->info().name;
+    const DType dtype = TypeOf(part, options);
+    const absl::StatusOr<uint64_t> size = DecodedBytes(part, dtype);
+    NDWIRE_RETURN_IF_ERROR(InArray(size.status(), name));
+    total += std::min(*size, ~total);
+    NDWIRE_RETURN_IF_ERROR(
+        InArray(CheckLimit("the decoded size up to here", total, limit), name));
+    sizes.push_back(*size);
+    if (!IsText(dtype)) fixed_sizes.push_back(*size);
+  }
+  NDWIRE_ASSIGN_OR_RETURN(const std::vector<Buffer> buffers,
+                          AllocateBatch(fixed_sizes));
+
+  ProgressMeter meter(options.progress, total);
+  std::vector<Tensor> tensors(parts.size());
+  absl::InlinedVector<BoxRead, 1> reads;
+  reads.reserve(buffers.size());
+  for (size_t i = 0; i < parts.size(); ++i) {
+    const auto& [array, box] = parts[i];
+    const DType dtype = TypeOf(parts[i], options);
+    Dims strides = StridesOf(parts[i]);
+    if (IsText(dtype)) {
+      absl::StatusOr<Tensor> text = ReadText(
+          *array, box, strides, limit - total + sizes[i], options.threads);
+      NDWIRE_RETURN_IF_ERROR(InArray(text.status(), array->info().name));
+      tensors[i] = *std::move(text);
+      NDWIRE_RETURN_IF_ERROR(meter.Add(sizes[i], 0));
+    } else {
+      const Buffer& buffer = buffers[reads.size()];
+      NDWIRE_ASSIGN_OR_RETURN(
+          tensors[i], Tensor::Wrap(dtype, box.shape, strides, buffer.data(),
+                                   buffer.owner()));
+      reads.push_back({array, box, dtype, buffer.data(), std::move(strides)});
+    }
+    NDWIRE_RETURN_IF_ERROR(AttachParams(parts[i], tensors[i]));
+  }
+  NDWIRE_RETURN_IF_ERROR(ReadBoxes(reads, options.threads, meter));
+  NDWIRE_RETURN_IF_ERROR(meter.Add(0, 0));
+  return tensors;
+}
+
+absl::StatusOr<Tree> ReadTree(const Archive& archive,
+                              const ReadOptions& options) {
+  NDWIRE_ASSIGN_OR_RETURN(std::optional<Tree> skeleton, archive.Skeleton());
+  absl::InlinedVector<std::unique_ptr<StoredArray>, 1> arrays(archive.size());
+  absl::InlinedVector<size_t, 1> part_of(archive.size());
+  absl::InlinedVector<ArrayPart, 1> parts;
+  for (size_t i = 0; i < arrays.size(); ++i) {
+    NDWIRE_ASSIGN_OR_RETURN(arrays[i], archive.Array(i));
+    const ArrayInfo& info = arrays[i]->info();
+    NDWIRE_RETURN_IF_ERROR(InArray(info.readable, info.name));
+    if (info.tied_to) continue;
+    part_of[i] = parts.size();
+    parts.push_back({arrays[i].get(), Box::Whole(info.shape)});
+  }
+  for (size_t i = 0; i < arrays.size(); ++i) {
+    const std::optional<std::string>& tied_to = arrays[i]->info().tied_to;
+    if (!tied_to) continue;
+    NDWIRE_ASSIGN_OR_RETURN(const std::optional<size_t> target,
+                            archive.Find(*tied_to));
+    part_of[i] = part_of[target.value_or(i)];
+  }
+  NDWIRE_ASSIGN_OR_RETURN(const std::vector<Tensor> tensors,
+                          ReadParts(parts, options));
+  // Last, when what it reads is in the page cache.
+  NDWIRE_RETURN_IF_ERROR(archive.CheckStructure());
+
+  if (skeleton) {
+    NDWIRE_RETURN_IF_ERROR(ForEachLeaf(
+        archive, *skeleton,
+        [&](Tensor& leaf, size_t index) { leaf = tensors[part_of[index]]; }));
+    return *std::move(skeleton);
+  }
+  Dict dict;
+  dict.items.reserve(arrays.size());
+  for (size_t i = 0; i < arrays.size(); ++i) {
+    dict.items.emplace_back(arrays[i]->info().name, tensors[part_of[i]]);
+  }
+  return Tree(std::move(dict));
+}
+
+absl::Status ForEachLeaf(const Archive& archive, Tree& skeleton,
+                         absl::FunctionRef<void(Tensor&, size_t)> visit) {
+  LeafFinder finder(archive, visit);
+  NDWIRE_RETURN_IF_ERROR(finder.Visit(skeleton, true));
+  if (finder.leaves() == archive.size()) return absl::OkStatus();
+  return absl::DataLossError(absl::StrFormat(
+      "the tree has %d leaves for %d arrays", finder.leaves(), archive.size()));
+}
+
+}  // namespace ndwire

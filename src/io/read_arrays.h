@@ -1,0 +1,40 @@
+// Reading into new memory, and putting arrays into their tree. The caller adds
+// the file's name to the errors.
+
+#ifndef NDWIRE_SRC_IO_READ_ARRAYS_H_
+#define NDWIRE_SRC_IO_READ_ARRAYS_H_
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "ndwire/options.h"
+#include "ndwire/tree.h"
+#include "src/format/chunk_grid.h"
+#include "src/io/archive.h"
+
+namespace ndwire {
+
+// A box that lies within its array.
+struct ArrayPart {
+  const StoredArray* array;
+  Box box;
+};
+
+// Each part as a tensor of its own, in the array's storage order.
+absl::StatusOr<std::vector<Tensor>> ReadParts(std::span<const ArrayPart> parts,
+                                              const ReadOptions& options);
+
+absl::StatusOr<Tree> ReadTree(const Archive& archive,
+                              const ReadOptions& options);
+
+// Calls `visit(leaf, index)` for each array of the archive's `skeleton`.
+// DataLoss unless the leaves and the archive's arrays pair up by name.
+absl::Status ForEachLeaf(const Archive& archive, Tree& skeleton,
+                         absl::FunctionRef<void(Tensor&, size_t)> visit);
+
+}  // namespace ndwire
+
+#endif  // NDWIRE_SRC_IO_READ_ARRAYS_H_

@@ -1,0 +1,176 @@
+#include "ndwire/reader.h"
+
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_format.h"
+#include "ndwire/ndwire.h"
+#include "src/core/status.h"
+#include "src/format/descriptor.h"
+#include "src/io/archive.h"
+#include "src/io/ndw_archive.h"
+#include "src/io/read_arrays.h"
+#include "src/io/read_boxes.h"
+#include "src/io/verify.h"
+
+namespace ndwire {
+namespace {
+
+template <typename T>
+absl::StatusOr<T> InFile(const Archive& archive, absl::StatusOr<T> result) {
+  if (!result.ok()) return Annotate(result.status(), archive.name());
+  return result;
+}
+
+absl::StatusOr<std::unique_ptr<StoredArray>> FindArray(const Archive& archive,
+                                                       std::string_view name) {
+  NDWIRE_ASSIGN_OR_RETURN(const std::optional<size_t> index,
+                          archive.Find(name));
+  if (!index) return absl::NotFoundError("no array is named " + Quoted(name));
+  return archive.Array(*index);
+}
+
+absl::Status CheckBox(const ArrayInfo& info, const Box& box) {
+  const size_t rank = info.shape.size();
+  bool inside = box.origin.size() == rank && box.shape.size() == rank;
+  for (size_t i = 0; inside && i < rank; ++i) {
+    inside = box.origin[i] >= 0 && box.shape[i] >= 0 &&
+             box.shape[i] <= info.shape[i] - box.origin[i];
+  }
+  if (inside) return absl::OkStatus();
+  return absl::InvalidArgumentError(absl::StrFormat(
+      "a box of shape %s at %s does not lie within the shape %s",
+      DimsToString(box.shape), DimsToString(box.origin),
+      DimsToString(info.shape)));
+}
+
+absl::StatusOr<BoxRead> PlanRead(const StoredArray& array, const Tensor& out,
+                                 const Dims& origin) {
+  const ArrayInfo& info = array.info();
+  NDWIRE_RETURN_IF_ERROR(info.readable);
+  const DType dtype = info.dtype.value_or(DType());
+  if (IsText(dtype)) {
+    return absl::InvalidArgumentError(
+        "text cannot be read into a given tensor, which could not own it");
+  }
+  if (out.dtype() != dtype && !(IsFloat(out.dtype()) && IsFloat(dtype))) {
+    return absl::InvalidArgumentError(
+        absl::StrFormat("it is %s, but the output is %s; only floats are cast",
+                        DTypeName(dtype), DTypeName(out.dtype())));
+  }
+  if (!out.writable()) {
+    return absl::InvalidArgumentError("the output is read-only");
+  }
+  if (origin.empty() && out.shape() != info.shape) {
+    return absl::InvalidArgumentError(
+        absl::StrFormat("its shape is %s, but the output's is %s",
+                        DimsToString(info.shape), DimsToString(out.shape())));
+  }
+  Box box = origin.empty() ? Box::Whole(out.shape()) : Box{origin, out.shape()};
+  NDWIRE_RETURN_IF_ERROR(CheckBox(info, box));
+  return BoxRead{&array, std::move(box), out.dtype(), out.mutable_data(),
+                 out.strides()};
+}
+
+absl::Status Fill(const Archive& archive, std::span<const NamedTensor> outputs,
+                  const Dims& origin, const ReadOptions& options) {
+  std::vector<std::unique_ptr<StoredArray>> arrays;
+  std::vector<BoxRead> reads;
+  uint64_t total = 0;
+  for (const auto& [name, out] : outputs) {
+    NDWIRE_ASSIGN_OR_RETURN(arrays.emplace_back(), FindArray(archive, name));
+    absl::StatusOr<BoxRead> read = PlanRead(*arrays.back(), out, origin);
+    NDWIRE_RETURN_IF_ERROR(InArray(read.status(), name));
+    reads.push_back(*std::move(read));
+    total += out.size_bytes();
+  }
+  ProgressMeter meter(options.progress, total);
+  NDWIRE_RETURN_IF_ERROR(ReadBoxes(reads, options.threads, meter));
+  return meter.Add(0, 0);
+}
+
+// Without a box, the whole array.
+absl::StatusOr<Tensor> ReadOne(const Archive& archive, std::string_view name,
+                               const std::optional<Box>& box,
+                               const ReadOptions& options) {
+  NDWIRE_ASSIGN_OR_RETURN(const auto array, FindArray(archive, name));
+  const ArrayPart part = {array.get(),
+                          box.value_or(Box::Whole(array->info().shape))};
+  NDWIRE_RETURN_IF_ERROR(InArray(CheckBox(array->info(), part.box), name));
+  NDWIRE_ASSIGN_OR_RETURN(std::vector<Tensor> tensors,
+                          ReadParts({&part, 1}, options));
+  return std::move(tensors[0]);
+}
+
+}  // namespace
+
+absl::StatusOr<Reader> Reader::FromMemory(std::span<const std::byte> bytes) {
+  NDWIRE_ASSIGN_OR_RETURN(auto archive, OpenNdw(Source::FromMemory(bytes)));
+  return Reader(std::move(archive));
+}
+
+std::string_view Reader::format() const { return archive_->format(); }
+uint64_t Reader::stored_bytes() const { return archive_->stored_bytes(); }
+const Metadata& Reader::metadata() const { return archive_->metadata(); }
+size_t Reader::size() const { return archive_->size(); }
+
+absl::StatusOr<ArrayInfo> Reader::Info(size_t index) const {
+  if (index >= size()) {
+    return absl::InvalidArgumentError(
+        absl::StrFormat("%s: there is no array number %d among %d",
+                        archive_->name(), index, size()));
+  }
+  NDWIRE_ASSIGN_OR_RETURN(const auto array,
+                          InFile(*archive_, archive_->Array(index)));
+  return array->info();
+}
+
+absl::StatusOr<ArrayInfo> Reader::Info(std::string_view name) const {
+  NDWIRE_ASSIGN_OR_RETURN(const auto array,
+                          InFile(*archive_, FindArray(*archive_, name)));
+  return array->info();
+}
+
+absl::StatusOr<Tensor> Reader::Read(std::string_view name,
+                                    const ReadOptions& options) const {
+  return InFile(*archive_, ReadOne(*archive_, name, std::nullopt, options));
+}
+
+absl::StatusOr<Tensor> Reader::Read(std::string_view name, const Dims& origin,
+                                    const Dims& shape,
+                                    const ReadOptions& options) const {
+  return InFile(*archive_,
+                ReadOne(*archive_, name, Box{origin, shape}, options));
+}
+
+absl::Status Reader::ReadInto(std::string_view name, const Tensor& out,
+                              const Dims& origin,
+                              const ReadOptions& options) const {
+  const NamedTensor output = {std::string(name), out};
+  return Annotate(Fill(*archive_, {&output, 1}, origin, options),
+                  archive_->name());
+}
+
+absl::Status Reader::ReadInto(std::span<const NamedTensor> arrays,
+                              const ReadOptions& options) const {
+  return Annotate(Fill(*archive_, arrays, {}, options), archive_->name());
+}
+
+absl::StatusOr<Tree> Reader::ReadAll(const ReadOptions& options) const {
+  return InFile(*archive_, ReadTree(*archive_, options));
+}
+
+std::vector<absl::Status> Reader::Verify(const ReadOptions& options) const {
+  std::vector<absl::Status> errors = VerifyArchive(*archive_, options);
+  for (absl::Status& error : errors) error = Annotate(error, archive_->name());
+  return errors;
+}
+
+absl::StatusOr<Tree> Decode(std::span<const std::byte> message,
+                            const ReadOptions& options) {
+  NDWIRE_ASSIGN_OR_RETURN(const Reader reader, Reader::FromMemory(message));
+  return reader.ReadAll(options);
+}
+
+}  // namespace ndwire

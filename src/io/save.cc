@@ -1,0 +1,161 @@
+// Save and Encode: writing a whole tree.
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/inlined_vector.h"
+#include "absl/strings/str_format.h"
+#include "ndwire/ndwire.h"
+#include "src/core/status.h"
+#include "src/format/limits.h"
+#include "src/format/strings_frame.h"
+#include "src/format/tree_frame.h"
+#include "src/io/atomic_file.h"
+#include "src/io/container_writer.h"
+#include "src/io/plan.h"
+#include "src/io/write_arrays.h"
+
+namespace ndwire {
+namespace {
+
+// Hashes and compares tensors as views of memory.
+struct SameView {
+  size_t operator()(const Tensor* tensor) const {
+    return absl::Hash<std::pair<const void*, Dims>>()(
+        {tensor->data(), tensor->shape()});
+  }
+  bool operator()(const Tensor* a, const Tensor* b) const {
+    return a->data() == b->data() && a->dtype() == b->dtype() &&
+           a->shape() == b->shape() && a->params() == b->params() &&
+           Box{{}, a->shape()}.SameLayout(a->strides(), b->strides());
+  }
+};
+
+// A tree that has passed every check, ready to be written.
+class TreePlan {
+ public:
+  TreePlan(const WriteOptions& options, bool file)
+      : options_(options), file_(file) {}
+
+  absl::Status Make(const Tree& tree) {
+    NDWIRE_ASSIGN_OR_RETURN(Planner planner, Planner::Create(options_, file_));
+    NDWIRE_ASSIGN_OR_RETURN(arrays_, Flatten(tree));
+    NDWIRE_RETURN_IF_ERROR(
+        CheckLimit("the number of arrays", arrays_.size(), kMaxArrays));
+    NDWIRE_ASSIGN_OR_RETURN(bodies_.tree, EncodeTree(tree));
+    NDWIRE_ASSIGN_OR_RETURN(bodies_.metadata,
+                            EncodeMetadata(options_.metadata));
+
+    absl::flat_hash_map<const Tensor*, std::string_view, SameView, SameView>
+        first_names;
+    jobs_.reserve(arrays_.size());
+    for (const auto& [name, tensor] : arrays_) {
+      ArrayJob& job = jobs_.emplace_back();
+      if (arrays_.size() > 1 && tensor.size() > 0) {
+        const auto [first, is_new] = first_names.try_emplace(&tensor, name);
+        if (!is_new) {
+          NDWIRE_RETURN_IF_ERROR(
+              planner.PlanTie(name, tensor.rank(), first->second, job));
+          continue;
+        }
+      }
+      NDWIRE_RETURN_IF_ERROR(planner.PlanTensor(name, tensor, job));
+      decoded_bytes_ += job.descriptor.info.decoded_bytes;
+    }
+    return planner.CheckRulesUsed();
+  }
+
+  absl::StatusOr<size_t> MessageBound() const {
+    uint64_t bound = ContainerWriter::MessageOverhead(bodies_);
+    for (const ArrayJob& job : jobs_) {
+      bound += StoredBound(job);
+      NDWIRE_RETURN_IF_ERROR(CheckLimit("the size of a message", bound,
+                                        std::numeric_limits<ptrdiff_t>::max()));
+    }
+    return bound;
+  }
+
+  absl::Status Write(Appender& out) const {
+    ContainerWriter container(out, file_);
+    ProgressMeter meter(options_.progress, decoded_bytes_);
+    NDWIRE_RETURN_IF_ERROR(container.Start());
+    NDWIRE_RETURN_IF_ERROR(
+        WriteArrays(jobs_, container, options_.threads, meter));
+    NDWIRE_RETURN_IF_ERROR(meter.Add(0, 0));
+    return container.Finish(bodies_);
+  }
+
+  // Returns the size of the message.
+  absl::StatusOr<size_t> Write(std::span<std::byte> memory) const {
+    Appender out(memory);
+    NDWIRE_RETURN_IF_ERROR(Write(out));
+    return out.offset();
+  }
+
+  absl::Status Write(Sink& sink) const {
+    Appender out(sink);
+    NDWIRE_RETURN_IF_ERROR(Write(out));
+    return sink.Commit();
+  }
+
+ private:
+  const WriteOptions& options_;
+  bool file_;
+  std::vector<NamedTensor> arrays_;
+  absl::InlinedVector<ArrayJob, 1> jobs_;
+  SideBodies bodies_;
+  uint64_t decoded_bytes_ = 0;
+};
+
+}  // namespace
+
+absl::Status Save(const std::filesystem::path& path, const Tree& tree,
+                  const WriteOptions& options) {
+  TreePlan plan(options, /*file=*/true);
+  NDWIRE_RETURN_IF_ERROR(Annotate(plan.Make(tree), Printable(path.native())));
+  NDWIRE_ASSIGN_OR_RETURN(const auto file,
+                          AtomicFile::Create(path, options.sync));
+  return plan.Write(*file);
+}
+
+absl::Status Save(const Writer::Output& output, const Tree& tree,
+                  const WriteOptions& options) {
+  TreePlan plan(options, /*file=*/true);
+  NDWIRE_RETURN_IF_ERROR(plan.Make(tree));
+  StreamSink sink(output);
+  return plan.Write(sink);
+}
+
+absl::StatusOr<Buffer> Encode(const Tree& tree, const WriteOptions& options) {
+  TreePlan plan(options, /*file=*/false);
+  NDWIRE_RETURN_IF_ERROR(plan.Make(tree));
+  NDWIRE_ASSIGN_OR_RETURN(const size_t bound, plan.MessageBound());
+  NDWIRE_ASSIGN_OR_RETURN(const Buffer buffer, Buffer::Allocate(bound));
+  NDWIRE_ASSIGN_OR_RETURN(const size_t size, plan.Write(buffer.span()));
+  return buffer.first(size);
+}
+
+absl::StatusOr<size_t> EncodeInto(const Tree& tree, std::span<std::byte> out,
+                                  const WriteOptions& options) {
+  TreePlan plan(options, /*file=*/false);
+  NDWIRE_RETURN_IF_ERROR(plan.Make(tree));
+  NDWIRE_ASSIGN_OR_RETURN(const size_t bound, plan.MessageBound());
+  if (out.size() < bound) {
+    return absl::InvalidArgumentError(absl::StrFormat(
+        "the output holds %d bytes, but the message may need %d", out.size(),
+        bound));
+  }
+  return plan.Write(out.first(bound));
+}
+
+absl::StatusOr<size_t> EncodedSizeBound(const Tree& tree,
+                                        const WriteOptions& options) {
+  TreePlan plan(options, /*file=*/false);
+  NDWIRE_RETURN_IF_ERROR(plan.Make(tree));
+  return plan.MessageBound();
+}
+
+}  // namespace ndwire

@@ -1,0 +1,134 @@
+#include "src/io/source.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <limits>
+
+#include "src/core/status.h"
+#include "src/format/frame.h"
+#include "src/io/file_descriptor.h"
+
+namespace ndwire {
+namespace {
+
+class MemorySource final : public Source {
+ public:
+  MemorySource(ByteSpan bytes, std::string name)
+      : Source(std::move(name), bytes.size(), bytes.data()) {}
+
+ private:
+  absl::Status Fetch(uint64_t offset, std::span<std::byte> out) const override {
+    std::memcpy(out.data(), memory() + offset, out.size());
+    return absl::OkStatus();
+  }
+};
+
+class FileSource final : public Source {
+ public:
+  FileSource(std::string name, uint64_t size, FileDescriptor file)
+      : Source(std::move(name), size), file_(std::move(file)) {}
+
+#ifdef POSIX_FADV_WILLNEED
+  void Prefetch(uint64_t offset, uint64_t size) const override {
+    posix_fadvise(file_.get(), static_cast<off_t>(offset),
+                  static_cast<off_t>(size), POSIX_FADV_WILLNEED);
+  }
+#endif
+
+ private:
+  absl::Status Fetch(uint64_t offset, std::span<std::byte> out) const override {
+    while (!out.empty()) {
+      const ssize_t count = Uninterrupted([&] {
+        return pread(file_.get(), out.data(),
+                     std::min(out.size(), kMostPerCall),
+                     static_cast<off_t>(offset));
+      });
+      if (count < 0) return SystemError(errno, "cannot read");
+      if (count == 0) {
+        return CutShort(lseek(file_.get(), 0, SEEK_END), offset + out.size());
+      }
+      offset += count;
+      out = out.subspan(count);
+    }
+    return absl::OkStatus();
+  }
+
+  FileDescriptor file_;
+};
+
+// Returns the size of the copy.
+absl::StatusOr<uint64_t> Spool(FileDescriptor& file) {
+  std::error_code error;
+  std::string path = std::filesystem::temp_directory_path(error) / "ndwXXXXXX";
+  if (error) return SystemError(error.value(), "no temporary folder");
+  FileDescriptor copy(mkostemp(path.data(), O_CLOEXEC));
+  if (!copy) return SystemError(errno, "cannot create a temporary file");
+  unlink(path.c_str());
+
+  NDWIRE_ASSIGN_OR_RETURN(const Buffer block, Buffer::Allocate(1 << 20));
+  for (uint64_t size = 0;;) {
+    const ssize_t count = Uninterrupted(
+        [&] { return read(file.get(), block.data(), block.size()); });
+    if (count < 0) return SystemError(errno, "cannot read");
+    if (count == 0) {
+      file = std::move(copy);
+      return size;
+    }
+    if (!copy.Write(block.span().first(count))) {
+      return SystemError(errno, "cannot write a temporary copy");
+    }
+    size += count;
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<std::shared_ptr<const Source>> Source::Open(
+    const std::filesystem::path& path) {
+  std::string name = Printable(path.native());
+  if (path.native().find('\0') != std::string::npos) {
+    return SystemError(EINVAL, name);
+  }
+  FileDescriptor file(
+      Uninterrupted([&] { return open(path.c_str(), O_RDONLY | O_CLOEXEC); }));
+  struct stat status = {};
+  if (!file || fstat(file.get(), &status) != 0) return SystemError(errno, name);
+  if (S_ISDIR(status.st_mode)) return SystemError(EISDIR, name);
+
+  const off_t end = lseek(file.get(), 0, SEEK_END);
+  const absl::StatusOr<uint64_t> size = end < 0 ? Spool(file) : end;
+  if (!size.ok()) return Annotate(size.status(), name);
+  return std::make_shared<FileSource>(std::move(name), *size, std::move(file));
+}
+
+std::shared_ptr<const Source> Source::FromMemory(ByteSpan bytes,
+                                                 std::string name) {
+  return std::make_shared<MemorySource>(bytes, std::move(name));
+}
+
+absl::Status Source::CheckRange(uint64_t offset, uint64_t size) const {
+  if (offset <= size_ && size <= size_ - offset) return absl::OkStatus();
+  const uint64_t most = std::numeric_limits<uint64_t>::max() - offset;
+  return CutShort(size_, offset + std::min(size, most));
+}
+
+absl::Status Source::Read(uint64_t offset, std::span<std::byte> out) const {
+  NDWIRE_RETURN_IF_ERROR(CheckRange(offset, out.size()));
+  return out.empty() ? absl::OkStatus() : Fetch(offset, out);
+}
+
+absl::StatusOr<ByteSpan> Source::View(uint64_t offset, uint64_t size,
+                                      Scratch& scratch) const {
+  NDWIRE_RETURN_IF_ERROR(CheckRange(offset, size));
+  if (memory_ != nullptr) return ByteSpan(memory_ + offset, size);
+  NDWIRE_ASSIGN_OR_RETURN(const std::span<std::byte> bytes, scratch.Get(size));
+  NDWIRE_RETURN_IF_ERROR(Read(offset, bytes));
+  return bytes;
+}
+
+}  // namespace ndwire

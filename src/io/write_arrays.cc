@@ -1,0 +1,224 @@
+#include "src/io/write_arrays.h"
+
+#include <algorithm>
+#include <cstring>
+#include <vector>
+
+#include "src/core/status.h"
+#include "src/simd/checksum.h"
+#include "src/simd/copy.h"
+
+namespace ndwire {
+namespace {
+
+bool Verbatim(const ArrayJob& job) { return !job.stored_sizes.empty(); }
+
+size_t ValueBytes(const ArrayJob& job, uint64_t chunk) {
+  return Verbatim(job) ? job.stored_sizes[chunk]
+                       : job.descriptor.decoded_size(chunk);
+}
+
+// The room that MakeChunk needs.
+size_t RoomFor(const ArrayJob& job, uint64_t chunk) {
+  const size_t size = ValueBytes(job, chunk);
+  if (chunk < job.descriptor.raw_chunks()) return size;
+  return kChunkFramingBytes +
+         (Verbatim(job) ? size : EncodedChunkBound(job.descriptor.codec, size));
+}
+
+// The part of the array's decoded bytes that a chunk stands for.
+uint64_t ProgressOf(const ArrayJob& job, uint64_t chunk) {
+  const Descriptor& descriptor = job.descriptor;
+  if (chunk >= descriptor.grid.size()) {
+    return Verbatim(job) ? 0 : descriptor.decoded_size(chunk);
+  }
+  const std::optional<DType> dtype = descriptor.info.dtype;
+  return descriptor.grid.elements(chunk) *
+         (dtype ? DTypeSize(*dtype) : descriptor.item_size);
+}
+
+// Raw values that lie ready in the caller's memory are not copied to `room`.
+absl::StatusOr<StoredChunk> MakeChunk(const ArrayJob& job, uint64_t chunk,
+                                      std::span<std::byte> room) {
+  const Descriptor& descriptor = job.descriptor;
+  if (chunk < descriptor.raw_chunks()) {
+    NDWIRE_ASSIGN_OR_RETURN(ByteSpan values,
+                            job.values(descriptor, chunk, room));
+    if (const size_t width = Verbatim(job) ? 0 : descriptor.swap_width()) {
+      simd::SwapBytes(values.data(), room.data(), room.size() / width, width);
+      values = room;
+    }
+    return StoredChunk{values, simd::Checksum(values, chunk)};
+  }
+
+  const std::span<std::byte> inner =
+      room.subspan(kChunkHeadBytes, room.size() - kChunkFramingBytes);
+  size_t size = inner.size();
+  if (Verbatim(job)) {
+    NDWIRE_RETURN_IF_ERROR(job.values(descriptor, chunk, inner).status());
+  } else {
+    LoanedScratch scratch;
+    NDWIRE_ASSIGN_OR_RETURN(const std::span<std::byte> gathered,
+                            scratch->Get(ValueBytes(job, chunk)));
+    NDWIRE_ASSIGN_OR_RETURN(const ByteSpan values,
+                            job.values(descriptor, chunk, gathered));
+    NDWIRE_ASSIGN_OR_RETURN(
+        size, EncodeChunk(descriptor.codec, descriptor.chunk_type(chunk),
+                          values, inner));
+  }
+  const uint64_t checksum = FrameChunk(chunk, size, room.data());
+  return StoredChunk{room.first(size + kChunkFramingBytes), checksum};
+}
+
+// A step is a chunk, or all of an array that has none.
+class Steps {
+ public:
+  explicit Steps(std::span<const ArrayJob> jobs) : jobs_(jobs) {
+    for (const ArrayJob& job : jobs) {
+      const uint64_t count = job.end_chunk - job.first_chunk;
+      uint64_t largest = count == 0 ? 0 : ValueBytes(job, 0);
+      for (uint64_t chunk = Verbatim(job) ? 0 : job.descriptor.grid.size();
+           chunk < job.end_chunk; ++chunk) {
+        largest = std::max<uint64_t>(largest, ValueBytes(job, chunk));
+      }
+      runs_.Add(std::max<uint64_t>(count, 1), largest);
+    }
+  }
+
+  const ChunkRuns& runs() const { return runs_; }
+
+  // Calls `start(job)` for each array that starts in the run, and
+  // `visit(job, chunk)` for each chunk, in order.
+  template <typename Start, typename Visit>
+  absl::Status ForEach(size_t run, Start start, Visit visit) const {
+    return runs_.ForEach(run, [&](size_t array, uint64_t step) {
+      const ArrayJob& job = jobs_[array];
+      const uint64_t chunk = job.first_chunk + step;
+      if (chunk == 0) NDWIRE_RETURN_IF_ERROR(start(job));
+      return chunk < job.end_chunk ? visit(job, chunk) : absl::OkStatus();
+    });
+  }
+  template <typename Visit>
+  absl::Status ForEach(size_t run, Visit visit) const {
+    return ForEach(
+        run, [](const ArrayJob&) { return absl::OkStatus(); }, visit);
+  }
+
+ private:
+  std::span<const ArrayJob> jobs_;
+  ChunkRuns runs_;
+};
+
+// One thread codes each chunk where it belongs.
+absl::Status WriteInPlace(const Steps& steps, ContainerWriter& container,
+                          ProgressMeter& meter) {
+  const auto start = [&](const ArrayJob& job) {
+    return container.StartArray(job.descriptor, job.body);
+  };
+  for (size_t run = 0; run < steps.runs().size(); ++run) {
+    uint64_t done = 0;
+    NDWIRE_RETURN_IF_ERROR(steps.ForEach(
+        run, start, [&](const ArrayJob& job, uint64_t chunk) -> absl::Status {
+          NDWIRE_ASSIGN_OR_RETURN(const std::span<std::byte> room,
+                                  container.out().Room(RoomFor(job, chunk)));
+          NDWIRE_ASSIGN_OR_RETURN(const StoredChunk stored,
+                                  MakeChunk(job, chunk, room));
+          done += ProgressOf(job, chunk);
+          return container.AddChunk(job.descriptor, chunk, stored, nullptr);
+        }));
+    NDWIRE_RETURN_IF_ERROR(meter.Add(done, 0));
+  }
+  return absl::OkStatus();
+}
+
+// Carries one run at a time through the stages of RunInOrder.
+class alignas(64) Worker {
+ public:
+  absl::Status Produce(const Steps& steps, size_t run) {
+    chunks_.clear();
+    postponed_.clear();
+    done_ = 0;
+    size_t size = 0;
+    NDWIRE_RETURN_IF_ERROR(
+        steps.ForEach(run, [&](const ArrayJob& job, uint64_t chunk) {
+          size += RoomFor(job, chunk);
+          done_ += ProgressOf(job, chunk);
+          return absl::OkStatus();
+        }));
+    NDWIRE_ASSIGN_OR_RETURN(std::span<std::byte> rest, scratch_->Get(size));
+    return steps.ForEach(
+        run, [&](const ArrayJob& job, uint64_t chunk) -> absl::Status {
+          const std::span<std::byte> room = rest.first(RoomFor(job, chunk));
+          rest = rest.subspan(room.size());
+          NDWIRE_ASSIGN_OR_RETURN(chunks_.emplace_back(),
+                                  MakeChunk(job, chunk, room));
+          return absl::OkStatus();
+        });
+  }
+
+  absl::Status Commit(const Steps& steps, size_t run,
+                      ContainerWriter& container) {
+    return steps.ForEach(
+        run,
+        [&](const ArrayJob& job) {
+          return container.StartArray(job.descriptor, job.body);
+        },
+        [&](const ArrayJob& job, uint64_t chunk) {
+          const StoredChunk& stored = chunks_[postponed_.size()];
+          return container.AddChunk(job.descriptor, chunk, stored,
+                                    &postponed_.emplace_back());
+        });
+  }
+
+  // Returns the decoded bytes of the run.
+  absl::StatusOr<uint64_t> Finish(const Appender& out) {
+    for (const Appender::Postponed& piece : postponed_) {
+      NDWIRE_RETURN_IF_ERROR(out.Write(piece));
+    }
+    scratch_.GiveBack();
+    return done_;
+  }
+
+ private:
+  LoanedScratch scratch_;
+  std::vector<StoredChunk> chunks_;
+  std::vector<Appender::Postponed> postponed_;
+  uint64_t done_ = 0;
+};
+
+}  // namespace
+
+uint64_t StoredBound(const ArrayJob& job) {
+  uint64_t bound =
+      ContainerWriter::ArrayOverhead(job.descriptor, job.body.size());
+  for (uint64_t chunk = 0; chunk < job.descriptor.chunks(); ++chunk) {
+    bound += RoomFor(job, chunk);
+  }
+  return bound;
+}
+
+absl::Status WriteArrays(std::span<const ArrayJob> jobs,
+                         ContainerWriter& container, int threads,
+                         ProgressMeter& meter, uint64_t source_bytes) {
+  const Steps steps(jobs);
+  // Values, their code, and the codec's own working memory.
+  const int count = WorkerCount(threads, steps.runs().size(),
+                                4 * steps.runs().largest() + source_bytes);
+  if (count == 1) return WriteInPlace(steps, container, meter);
+  std::vector<Worker> workers(count);
+  return RunInOrder(
+      steps.runs().size(), count,
+      [&](size_t run, int worker) {
+        return workers[worker].Produce(steps, run);
+      },
+      [&](size_t run, int worker) {
+        return workers[worker].Commit(steps, run, container);
+      },
+      [&](size_t, int worker) -> absl::Status {
+        NDWIRE_ASSIGN_OR_RETURN(const uint64_t done,
+                                workers[worker].Finish(container.out()));
+        return meter.Add(done, worker);
+      });
+}
+
+}  // namespace ndwire
