@@ -48,6 +48,21 @@ def test_file_objects(tmp_path, opener):
         assert_same(ndwire.load(file), TREE)
 
 
+def test_what_a_file_object_gets_is_a_file(tmp_path):
+    tree = {"big": random_array("f4", (2_000_000,)), **TREE}
+    file = io.BytesIO()
+    ndwire.save(file, tree, codec="raw", threads=3)
+    (tmp_path / "a.ndw").write_bytes(file.getvalue())
+    assert_same(ndwire.load(tmp_path / "a.ndw"), tree)
+
+
+def test_a_refused_tree_writes_nothing():
+    file = io.BytesIO()
+    with pytest.raises(ValueError, match="a/b"):
+        ndwire.save(file, {"a/b": np.zeros(1), "a": {"b": np.ones(1)}})
+    assert file.getvalue() == b""
+
+
 def test_a_pipe():
     read_end, write_end = os.pipe()
 

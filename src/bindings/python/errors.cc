@@ -25,8 +25,8 @@ PyObject* DefineError(nb::module_& module, const std::string& name,
 
 // A message may hold a file name that is not UTF-8.
 nb::object ToMessage(std::string_view text) {
-  return Own(
-      PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace"));
+  return Own(PyUnicode_DecodeUTF8(
+      text.data(), static_cast<Py_ssize_t>(text.size()), "backslashreplace"));
 }
 
 PyObject* ErrorType(absl::StatusCode code) {
@@ -120,7 +120,8 @@ std::string_view Utf8(nb::handle text) {
 }
 
 nb::object ToStr(std::string_view utf8) {
-  return Own(PyUnicode_DecodeUTF8(utf8.data(), std::ssize(utf8), nullptr));
+  return Own(PyUnicode_DecodeUTF8(
+      utf8.data(), static_cast<Py_ssize_t>(utf8.size()), nullptr));
 }
 
 }  // namespace ndwire::python

@@ -2,7 +2,9 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <bit>
+#include <exception>
 #include <memory>
 #include <string>
 #include <utility>
@@ -71,6 +73,35 @@ void SaveToPath(const nb::bytes& dest, nb::handle object, nb::handle codec,
   Check(WithoutGil([&] { return Save(path, tree, options); }));
 }
 
+// Passes the file to `write` as bytes objects, which it may keep.
+void SaveToStream(nb::handle write, nb::handle object, nb::handle codec,
+                  nb::handle metadata, nb::handle byte_order,
+                  nb::handle threads) {
+  constexpr size_t kMaxPiece = size_t{1} << 20;
+  const WriteOptions options =
+      ToWriteOptions(codec, metadata, byte_order, threads);
+  const Tree tree = ToTree(object);
+  std::exception_ptr failure;
+  const auto output = [&](std::span<const std::byte> bytes) {
+    const nb::gil_scoped_acquire gil;
+    try {
+      // A signal handler has raised, and the call is ending.
+      if (PyErr_Occurred() != nullptr) return absl::CancelledError();
+      for (size_t at = 0; at < bytes.size(); at += kMaxPiece) {
+        write(nb::bytes(&bytes[at], std::min(kMaxPiece, bytes.size() - at)));
+      }
+      return absl::OkStatus();
+    } catch (...) {
+      failure = std::current_exception();
+      return absl::CancelledError();
+    }
+  };
+  const absl::Status status =
+      WithoutGil([&] { return Save(Writer::Output(output), tree, options); });
+  if (failure && PyErr_Occurred() == nullptr) std::rethrow_exception(failure);
+  Check(status);
+}
+
 // Faulting in small pages takes longer than encoding into them.
 void AskForHugePages([[maybe_unused]] std::span<std::byte> memory) {
 #ifdef MADV_HUGEPAGE
@@ -127,6 +158,9 @@ void DefineWriting(nb::module_& module) {
   module.def("save", &SaveToPath, arg("dest"), arg("tree").none(),
              arg("codec").none(), arg("metadata").none(),
              arg("byte_order").none(), arg("threads").none(), arg("sync"));
+  module.def("save_to_stream", &SaveToStream, arg("write"), arg("tree").none(),
+             arg("codec").none(), arg("metadata").none(),
+             arg("byte_order").none(), arg("threads").none());
 
   module.def("dumps", &Dumps, arg("tree").none(), nb::kw_only(),
              arg("codec") = "auto", arg("metadata") = nb::none(),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import errno
+import functools
 import io
 import os
 import stat
@@ -53,10 +54,8 @@ def save(
         _native.save(path, tree, codec, metadata, byte_order, threads, bool(sync))
         return
     _require_binary_file(dest, "write")
-    message = _native.dumps(
-        tree, codec=codec, metadata=metadata, byte_order=byte_order, threads=threads
-    )
-    _write_all(dest, message)
+    write = functools.partial(_write_all, dest)
+    _native.save_to_stream(write, tree, codec, metadata, byte_order, threads)
     if sync:
         _sync(dest)
 

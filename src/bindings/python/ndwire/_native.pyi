@@ -1,4 +1,4 @@
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Literal, TypeAlias, overload
 
 from _typeshed import ReadableBuffer, WriteableBuffer
@@ -59,6 +59,14 @@ def save(
     byte_order: _ByteOrder,
     threads: int | None,
     sync: bool,
+) -> None: ...
+def save_to_stream(
+    write: Callable[[bytes], None],
+    tree: object,
+    codec: _Codec,
+    metadata: Mapping[str, str] | None,
+    byte_order: _ByteOrder,
+    threads: int | None,
 ) -> None: ...
 def load(
     src: bytes,
