@@ -63,6 +63,10 @@ enum class DType : uint8_t {
   kFloat128,
   kComplex160,
   kComplex256,
+  kBcomplex32,  // Two bfloat16.
+  kInt1,
+  kUint1,
+  kFloat8E5m3fnu,
 };
 
 enum class DTypeKind : uint8_t {
@@ -144,6 +148,10 @@ inline constexpr DTypeInfo kDTypes[] = {
     {kFloat128, "float128", Kind::kOpaque, 16, 128, kFloat128},
     {kComplex160, "complex160", Kind::kOpaque, 32, 160, kFloat80},
     {kComplex256, "complex256", Kind::kOpaque, 32, 256, kFloat128},
+    {kBcomplex32, "bcomplex32", Kind::kOpaque, 4, 32, kBfloat16},
+    {kInt1, "int1", Kind::kOpaque, 1, 1, kInt1},
+    {kUint1, "uint1", Kind::kOpaque, 1, 1, kUint1},
+    {kFloat8E5m3fnu, "float8_e5m3fnu", Kind::kOpaque, 1, 8, kFloat8E5m3fnu},
 };
 // clang-format on
 }  // namespace internal

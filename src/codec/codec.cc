@@ -4,6 +4,7 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
+#include "src/codec/lossless.h"
 #include "src/codec/zstd.h"
 #include "src/core/allocator.h"
 #include "src/core/status.h"
@@ -19,10 +20,13 @@ size_t SwapWidth(DType dtype) {
   return IsText(dtype) ? 1 : DTypeSize(Info(dtype).component);
 }
 
-absl::Status DecodeLittleEndian(const Codec& codec, DType /*dtype*/,
+absl::Status DecodeLittleEndian(const Codec& codec, DType dtype,
                                 std::span<const std::byte> coded,
                                 std::span<std::byte> values, Stores stores) {
-  if (codec.kind != Codec::Kind::kRaw) return ZstdDecode(coded, values);
+  if (codec.kind == Codec::Kind::kZstd) return ZstdDecode(coded, values);
+  if (codec.kind != Codec::Kind::kRaw) {
+    return DecodeLossless(dtype, coded, values, stores);
+  }
   if (coded.size() != values.size()) {
     return absl::DataLossError(absl::StrFormat(
         "it holds %d bytes, but %d are needed", coded.size(), values.size()));
@@ -66,7 +70,9 @@ std::string CodecSpec(const Codec& codec) {
 }
 
 size_t EncodedChunkBound(const Codec& codec, size_t size) {
-  return codec.kind == Codec::Kind::kRaw ? size : ZstdBound(size);
+  if (codec.kind == Codec::Kind::kRaw) return size;
+  return codec.kind == Codec::Kind::kZstd ? ZstdBound(size)
+                                          : LosslessBound(size);
 }
 
 absl::StatusOr<size_t> EncodeChunk(const Codec& codec, const ChunkType& type,
@@ -82,8 +88,13 @@ absl::StatusOr<size_t> EncodeChunk(const Codec& codec, const ChunkType& type,
                     width);
     values = swapped;
   }
-  if (codec.kind != Codec::Kind::kRaw) {
+  if (codec.kind == Codec::Kind::kZstd) {
     return ZstdEncode(values, codec.level, out);
+  }
+  if (codec.kind != Codec::Kind::kRaw) {
+    const bool fast = codec.kind == Codec::Kind::kFast;
+    return EncodeLossless(type, fast ? kFastEffort : AutoEffort(type.dtype),
+                          values, out);
   }
   simd::CopyBytes(values.data(), out.data(), values.size(), Stores::kCached);
   return values.size();

@@ -35,8 +35,10 @@ inline constexpr size_t kMaxChunkBytes = size_t{64} << 20;
 struct ChunkType {
   // Of fixed width. The bytes of a text array are given as kString or kBytes.
   DType dtype;
-  // Elements along the fastest axis, or 0. A hint to the encoder only.
+  // Elements along the fastest axis and the two fastest, or 0. They are hints
+  // to the encoder only.
   size_t row = 0;
+  size_t sheet = 0;
 };
 
 // The room that EncodeChunk needs for `size` bytes of values.

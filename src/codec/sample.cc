@@ -1,0 +1,131 @@
+#include "src/codec/sample.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "src/scalar/little_endian.h"
+#include "src/scalar/width.h"
+#include "src/simd/predict.h"
+
+namespace ndwire {
+namespace {
+
+// A cache line.
+constexpr size_t kRunBytes = 64;
+constexpr size_t kMinSampleBytes = 4096;
+// 2^64 divided by the golden ratio. Its multiples are spread evenly.
+constexpr uint64_t kGolden = 0x9E3779B97F4A7C15;
+
+// Calls `take(at, size, to)` for each run. Each lies somewhere in its own
+// stretch of the values: a fixed step could keep to a few columns.
+template <typename Take>
+Values TakeRuns(const Values& values, size_t most, std::byte* room, Take take) {
+  const size_t size = values.bytes.size();
+  if (size <= kMinSampleBytes) {
+    take(0, size, room);
+    return {{room, size}, values.width};
+  }
+  // `most` is meant for a chunk of 1 MiB. A smaller one takes a larger share,
+  // but fewer bytes.
+  const size_t runs =
+      std::clamp(size * most >> 19, kMinSampleBytes, most) / kRunBytes;
+  // In runs, with 16 fractional bits.
+  const uint64_t stretch = (uint64_t{size / kRunBytes} << 16) / runs;
+  for (size_t run = 0; run < runs; ++run) {
+    const uint64_t begin = run * stretch >> 16;
+    const uint64_t length = ((run + 1) * stretch >> 16) - begin;
+    const uint64_t chosen =
+        begin + ((run * run * kGolden >> 32) * length >> 32);
+    take(chosen * kRunBytes, kRunBytes, room + run * kRunBytes);
+  }
+  return {{room, runs * kRunBytes}, values.width};
+}
+
+}  // namespace
+
+Values TakeSample(const Values& values, size_t most, std::byte* room) {
+  return TakeRuns(values, most, room,
+                  [&](size_t at, size_t size, std::byte* to) {
+                    std::memcpy(to, &values.bytes[at], size);
+                  });
+}
+
+Values TakeSample(const Values& values, size_t most, Predictor predictor,
+                  std::byte* room) {
+  return TakeRuns(
+      values, most, room, [&](size_t at, size_t size, std::byte* to) {
+        simd::Predict(values.bytes.data(), at / values.width,
+                      (at + size) / values.width, values.width, predictor, to);
+      });
+}
+
+float ShareLikeNeighbour(const Values& sample, int bits) {
+  return WithUnsigned(sample.width, [&]<typename T>(T) {
+    const T top = ~uint64_t{0} << (8 * sizeof(T) - bits);
+    const size_t count = sample.count();
+    uint32_t alike = 0;
+    for (size_t i = 1; i < count; ++i) {
+      const std::byte* const at = &sample.bytes[i * sizeof(T)];
+      const T changed = LoadLittle<T>(at) ^ LoadLittle<T>(at - sizeof(T));
+      alike += static_cast<T>(changed & top) == 0 ? 1 : 0;
+    }
+    return static_cast<float>(alike) / count;
+  });
+}
+
+bool HasRepeatedRuns(const Values& sample) {
+  // A run of zeros that recurs counts once, and so does not suffice.
+  constexpr int kEnough = 3;
+  struct Seen {
+    uint32_t hash;
+    uint32_t times;
+  };
+  std::array<Seen, 1024> seen{};
+  int repeated = 0;
+  for (size_t at = 0; at + kRunBytes <= sample.bytes.size(); at += kRunBytes) {
+    uint64_t hash = 0;
+    for (size_t i = 0; i < kRunBytes; i += kRunBytes / 4) {
+      hash =
+          ((hash ^ hash >> 32) + LoadLittle<uint64_t>(&sample.bytes[at + i])) *
+          kGolden;
+    }
+    Seen& slot = seen[hash >> 54];
+    const auto rest = static_cast<uint32_t>(hash >> 22);
+    slot = {rest, slot.hash == rest ? slot.times + 1 : 1};
+    repeated += slot.times == 2 ? 1 : 0;
+  }
+  return repeated >= kEnough;
+}
+
+float ShareOf(const Values& sample, uint64_t value) {
+  return WithUnsigned(sample.width, [&]<typename T>(T) {
+    const size_t count = sample.count();
+    uint32_t equal = 0;
+    for (size_t i = 0; i < count; ++i) {
+      equal +=
+          LoadLittle<T>(&sample.bytes[i * sizeof(T)]) == static_cast<T>(value)
+              ? 1
+              : 0;
+    }
+    return static_cast<float>(equal) / count;
+  });
+}
+
+Common FindCommon(const Values& sample) {
+  // Boyer and Moore's majority vote, on every few values.
+  const uint64_t leader = WithUnsigned(sample.width, [&]<typename T>(T) {
+    T candidate = 0;
+    int lead = 0;
+    for (size_t at = 0; at < sample.bytes.size(); at += 7 * sizeof(T)) {
+      const T value = LoadLittle<T>(&sample.bytes[at]);
+      if (lead == 0) candidate = value;
+      lead += value == candidate ? 1 : -1;
+    }
+    return uint64_t{candidate};
+  });
+  const Common voted = {leader, ShareOf(sample, leader)};
+  const Common zero = {0, ShareOf(sample, 0)};
+  return voted.share > zero.share ? voted : zero;
+}
+
+}  // namespace ndwire
