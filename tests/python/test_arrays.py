@@ -119,6 +119,7 @@ def test_objects_and_voids_keep_trailing_nuls():
         np.array(["a\0", ""], StringDType()),
         np.array([b"a\0\0", b"\0\0\0"], "V3"),
         np.zeros(3, "V0"),
+        np.zeros(3, [("u", "U0"), ("s", "S0"), ("n", "i2")]),
     ]
     assert_same(round_trip(arrays), arrays)
 
@@ -198,6 +199,7 @@ class WithUnit(np.ndarray):
         (np.array(["a"], StringDType(na_object=None)), TypeError, "na_object"),
         (np.array(["\ud800"], object), ValueError, "surrogate"),
         (np.array(["\ud800"]), (TypeError, ValueError), "code point|surrogate"),
+        (np.zeros(2, ("i2", "i1,i1")), TypeError, "number and a struct"),
         (np.zeros(2, []), TypeError, "must have a field"),
     ],
 )

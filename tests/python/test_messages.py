@@ -70,6 +70,8 @@ def test_dumps_refuses_an_unsuitable_buffer():
         ndwire.dumps(TREE, out=bytearray(10))
     with pytest.raises(BufferError):
         ndwire.dumps(TREE, out=bytes(10_000))
+    with pytest.raises(TypeError, match="objects"):
+        ndwire.dumps(TREE, out=np.empty(10_000, object))
 
 
 def test_loads_fills_an_array_with_any_strides():

@@ -47,7 +47,7 @@ def test_a_checkpoint_comes_back_whole_and_in_order():
         "legacy_rng": np.random.RandomState(1).get_state(),
         "rng": np.random.default_rng(1).bit_generator.state,
         "python_rng": random.Random(1).getstate(),
-        "scalars": [np.str_("é"), np.bytes_(b"a"), np.void(b"a\0"), np.str_("")],
+        "scalars": [np.str_("é\0"), np.bytes_(b"a\0"), np.void(b"a\0"), np.str_("")],
         "more": [np.float64(1), np.True_, ml_dtypes.bfloat16(2), np.longdouble(0)],
     }
     back = round_trip(tree)

@@ -57,6 +57,12 @@ std::string_view Utf8(nb::handle text);
 // The reverse.
 nb::object ToStr(std::string_view utf8);
 
+// The contents of `bytes`, which must be a bytes object.
+inline std::string_view BytesOf(nb::handle bytes) {
+  return {PyBytes_AS_STRING(bytes.ptr()),
+          static_cast<size_t>(PyBytes_GET_SIZE(bytes.ptr()))};
+}
+
 }  // namespace ndwire::python
 
 #endif  // NDWIRE_SRC_BINDINGS_PYTHON_ERRORS_H_

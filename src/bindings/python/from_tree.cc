@@ -112,7 +112,15 @@ class ObjectBuilder {
     Reserve(1, FixedTextSize(scalar.tensor));
     nb::object array = FromTensor(scalar.tensor, Framework::kNumpy);
     if (!PyArray_Check(array.ptr())) return array;
-    return Own(PyArray_Return(AsArray(array.release())));
+    nb::object value = Own(PyArray_Return(AsArray(array.release())));
+    // Text of variable length comes out of an array as plain str or bytes.
+    if (PyUnicode_CheckExact(value.ptr())) {
+      return nb::handle(&PyUnicodeArrType_Type)(value);
+    }
+    if (PyBytes_CheckExact(value.ptr())) {
+      return nb::handle(&PyStringArrType_Type)(value);
+    }
+    return value;
   }
 
   nb::object Make(const List& list) { return Items(list.items); }
@@ -149,8 +157,10 @@ class ObjectBuilder {
         Raise(absl::UnimplementedError("a field has no NumPy form"));
       }
       shape = Extents(field).first(rank);
-      formats.append(nb::make_tuple(DescrOf(field),
-                                    ToTuple(Extents(field).subspan(rank))));
+      const std::span own = Extents(field).subspan(rank);
+      const nb::object type = nb::borrow(DescrOf(field));
+      formats.append(
+          own.empty() ? type : nb::object(nb::make_tuple(type, ToTuple(own))));
     }
     nb::dict spec;
     spec["names"] = fields.keys();

@@ -4,6 +4,7 @@
 #define NDWIRE_SRC_BINDINGS_PYTHON_MODULE_H_
 
 #include <cstddef>
+#include <cstring>
 #include <filesystem>
 #include <span>
 
@@ -17,7 +18,7 @@ void DefineOps(nb::module_& parent);
 
 // From the result of os.fsencode.
 inline std::filesystem::path ToPath(const nb::bytes& path) {
-  const std::string_view text(path.c_str(), path.size());
+  const std::string_view text = BytesOf(path);
   if (text.find('\0') != std::string_view::npos) {
     Raise(PyExc_ValueError,
           "the path holds a null byte; messages go with dumps and loads");
@@ -39,6 +40,11 @@ class BufferView {
 
   std::span<std::byte> span() const {
     return {static_cast<std::byte*>(view_.buf), static_cast<size_t>(view_.len)};
+  }
+
+  // Known only if the flags had PyBUF_FORMAT.
+  bool holds_objects() const {
+    return view_.format != nullptr && std::strchr(view_.format, 'O') != nullptr;
   }
 
  private:

@@ -88,8 +88,7 @@ Tensor ReadObjects(nb::handle array) {
     }
     if (bytes && (PyBytes_CheckExact(object) ||
                   Py_IS_TYPE(object, &PyStringArrType_Type))) {
-      return std::string_view(PyBytes_AS_STRING(object),
-                              PyBytes_GET_SIZE(object));
+      return BytesOf(object);
     }
     Raise(PyExc_TypeError,
           absl::StrFormat("element %d has type %s, but an object array must "
@@ -98,9 +97,9 @@ Tensor ReadObjects(nb::handle array) {
   });
 }
 
-// The elements of a dense array, in the order of memory.
-Tensor ReadFlat(nb::handle array, TypeParams& params) {
-  const auto size = static_cast<uint32_t>(PyArray_ITEMSIZE(AsArray(array)));
+// The elements of a dense array, in the order of memory. `size` is the item
+// size before the array was made dense, which turns 0 into one character.
+Tensor ReadFlat(nb::handle array, uint32_t size, TypeParams& params) {
   switch (PyArray_TYPE(AsArray(array))) {
     case NPY_UNICODE:
       params = {.text_form = TextForm::kPadded,
@@ -196,7 +195,7 @@ Tensor NumpyTextToTensor(nb::handle array) {
       PyArray_FromArray(AsArray(array), GiveDescr(NativeDescr(DescrOf(array))),
                         fortran ? NPY_ARRAY_FARRAY_RO : NPY_ARRAY_CARRAY_RO));
   TypeParams params;
-  const Tensor flat = ReadFlat(dense, params);
+  const Tensor flat = ReadFlat(dense, PyArray_ITEMSIZE(AsArray(array)), params);
   const Tensor shaped = Unwrap(
       flat.Reshape(ShapeOf(array), fortran ? Order::kFortran : Order::kC));
   return Unwrap(shaped.WithParams(params));
@@ -214,7 +213,12 @@ nb::object TensorToNumpyText(const Tensor& tensor) {
   if (!IsDense(tensor.shape(), tensor.strides())) {
     Raise(absl::UnimplementedError("a view of text has no NumPy form"));
   }
-  nb::object array = NewArrayLike(tensor, TextDescr(tensor), nullptr, 0);
+  const nb::object descr = TextDescr(tensor);
+  nb::object array = NewArrayLike(tensor, descr, nullptr, 0);
+  if (PyDataType_ELSIZE(AsDescr(descr)) == 0) {
+    // Only the class's own constructor leaves a width of 0 as it is.
+    array = array.type()(array.attr("shape"), descr);
+  }
   const Texts texts(reinterpret_cast<const std::string_view*>(tensor.data()),
                     tensor.size());
   switch (TextType(tensor)) {

@@ -65,9 +65,7 @@ class TreeBuilder {
     if (PyBool_Check(raw)) return raw == Py_True;
     if (PyFloat_CheckExact(raw)) return PyFloat_AS_DOUBLE(raw);
     if (PyUnicode_CheckExact(raw)) return std::string(Utf8(object));
-    if (PyBytes_CheckExact(raw)) {
-      return Bytes{std::string(PyBytes_AS_STRING(raw), PyBytes_GET_SIZE(raw))};
-    }
+    if (PyBytes_CheckExact(raw)) return Bytes{std::string(BytesOf(object))};
     if (PyLong_CheckExact(raw)) {
       if (const std::optional<int64_t> value = ToInt64(object)) return *value;
       return BigInt{ToString(
@@ -83,7 +81,7 @@ class TreeBuilder {
     if (IsArray(object)) return Array(object);
     if (IsMapping(object)) return Mapping(object);
     Raise(PyExc_TypeError,
-          "cannot store a " + TypeName(object) +
+          "cannot store the type " + TypeName(object) +
               "; a tree holds arrays, NumPy scalars, dict, list, tuple, None, "
               "bool, int, float, str and bytes");
   }
@@ -140,6 +138,13 @@ class TreeBuilder {
   }
 
   static Scalar TypedScalar(nb::handle scalar) {
+    // As arrays, these two would lose any NULs at their end.
+    if (PyUnicode_Check(scalar.ptr())) {
+      return {Unwrap(Tensor::FromText(DType::kString, {}, {{Utf8(scalar)}}))};
+    }
+    if (PyBytes_Check(scalar.ptr())) {
+      return {Unwrap(Tensor::FromText(DType::kBytes, {}, {{BytesOf(scalar)}}))};
+    }
     const nb::object array = Own(PyArray_FromScalar(scalar.ptr(), nullptr));
     if (IsStructured(array)) {
       Raise(PyExc_TypeError,
@@ -164,6 +169,10 @@ class TreeBuilder {
 
   Record Fields(nb::handle structured) {
     RequirePlainArray(structured);
+    if (PyArray_TYPE(AsArray(structured)) != NPY_VOID) {
+      Raise(PyExc_TypeError,
+            "the dtype is both a number and a struct; view it as one of them");
+    }
     Enter(structured);
     const nb::object array =
         Own(PyArray_View(AsArray(structured), nullptr, &PyArray_Type));

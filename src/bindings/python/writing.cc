@@ -136,7 +136,10 @@ nb::object Dumps(nb::handle object, nb::handle codec, nb::handle metadata,
       ToWriteOptions(codec, metadata, byte_order, threads);
   const Tree tree = ToTree(object);
   if (out.is_none()) return EncodeToBytes(tree, options);
-  const BufferView buffer(out, PyBUF_WRITABLE);
+  const BufferView buffer(out, PyBUF_WRITABLE | PyBUF_FORMAT);
+  if (buffer.holds_objects()) {
+    Raise(PyExc_TypeError, "out holds Python objects, but must hold bytes");
+  }
   const size_t size = Unwrap(
       WithoutGil([&] { return EncodeInto(tree, buffer.span(), options); }));
   const nb::object bytes =
