@@ -6,6 +6,7 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <span>
 
@@ -45,6 +46,11 @@ absl::StatusOr<size_t> EncodeInto(const Tree& tree, std::span<std::byte> out,
                                   const WriteOptions& options = {});
 absl::StatusOr<size_t> EncodedSizeBound(const Tree& tree,
                                         const WriteOptions& options = {});
+// The same into memory from `allocate`, which is called once, on the calling
+// thread, with that bound.
+using Allocator = std::function<absl::StatusOr<std::span<std::byte>>(size_t)>;
+absl::StatusOr<size_t> EncodeWith(const Tree& tree, const Allocator& allocate,
+                                  const WriteOptions& options = {});
 
 // Decodes a message, or the bytes of an .ndw file, at any alignment. The result
 // owns its memory, so `message` may be freed afterwards.

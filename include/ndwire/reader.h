@@ -76,7 +76,8 @@ class Reader {
 
   // Fills `out`, which may have any strides, with the box of its shape at
   // `origin`, reading only the chunks that the box touches. Without an origin
-  // the shapes must be equal. The dtypes must be equal, or both floats.
+  // the shapes must be equal. The dtypes must be equal, or both floats. So must
+  // be the time units, and the quantization if `out` has one.
   // After an error `out` holds unspecified values. Text needs Read, since `out`
   // could not own it.
   absl::Status ReadInto(std::string_view name, const Tensor& out,

@@ -101,12 +101,13 @@ int64_t ChunkGrid::elements(uint64_t chunk) const {
   return count;
 }
 
-int64_t ChunkGrid::row(uint64_t chunk) const {
+std::pair<int64_t, int64_t> ChunkGrid::row_and_sheet(uint64_t chunk) const {
   int64_t row = 1;
+  int64_t rows = 1;
   ForEachAxis(chunk, [&](int64_t, int64_t, int64_t extent) {
-    if (row == 1) row = extent;
+    if (rows == 1) (row == 1 ? row : rows) = extent;
   });
-  return row;
+  return {row, row * rows};
 }
 
 bool ChunkGrid::banded() const {

@@ -47,8 +47,9 @@ class ChunkGrid {
   int64_t elements(uint64_t chunk) const;
   // The strides of the elements of a chunk whose box has `shape`.
   Dims strides(const Dims& shape) const { return DenseStrides(shape, axes_); }
-  // Its extent along the fastest axis.
-  int64_t row(uint64_t chunk) const;
+  // The elements along a chunk's fastest axis, and along its two fastest. Axes
+  // of extent 1 do not count.
+  std::pair<int64_t, int64_t> row_and_sheet(uint64_t chunk) const;
 
   // Whether each chunk is one run of the array's elements. If so, this is where
   // a chunk starts among them.

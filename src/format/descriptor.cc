@@ -136,7 +136,9 @@ size_t Descriptor::decoded_size(uint64_t chunk) const {
 ChunkType Descriptor::chunk_type(uint64_t chunk) const {
   const DType dtype = info.dtype.value_or(DType());
   if (chunk >= grid.size()) return {dtype};
-  return {GridType(dtype), static_cast<size_t>(grid.row(chunk))};
+  const auto [row, sheet] = grid.row_and_sheet(chunk);
+  return {GridType(dtype), static_cast<size_t>(row),
+          static_cast<size_t>(sheet)};
 }
 
 size_t Descriptor::swap_width() const {

@@ -148,12 +148,12 @@ absl::Status ParseExtraChunks(const fb::Array& table, Descriptor& descriptor) {
 
 absl::Status ParseTable(const fb::Array& table, Descriptor& descriptor) {
   ArrayInfo& info = descriptor.info;
-  if (table.required_features() != fb::Feature::NONE) {
-    NeedsNewer(info, "the feature set", table.required_features());
-  }
   if (table.tied_to() != nullptr) {
     info.tied_to = TextOf(table.tied_to());
     return CompleteDescriptor(descriptor);
+  }
+  if (table.required_features() != fb::Feature::NONE) {
+    NeedsNewer(info, "the feature set", table.required_features());
   }
   NDWIRE_RETURN_IF_ERROR(ParseType(table, descriptor));
   NDWIRE_RETURN_IF_ERROR(ParseLayout(table, info));

@@ -110,7 +110,10 @@ class Copier {
     to.params = from.params;
     to.shape = from.shape;
     to.strides = from.strides;
-    if (!GridOf(from).banded()) to.chunk_shape = from.chunk_shape;
+    if (from.chunk_shape !=
+        ChunkGrid::Bands(from.shape, from.strides, item_size)) {
+      to.chunk_shape = from.chunk_shape;
+    }
     cast_ |= to.dtype != stored;
     const std::span<const uint64_t> ends = array.text_ends();
     NDWIRE_RETURN_IF_ERROR(

@@ -64,18 +64,10 @@ absl::StatusOr<uint64_t> DecodedBytes(const ArrayPart& part, DType dtype) {
 }
 
 absl::Status AttachParams(const ArrayPart& part, Tensor& tensor) {
-  TypeParams params = part.array->info().params;
-  if (params == TypeParams()) return absl::OkStatus();
-  if (params.quantization && params.quantization->axis) {
-    const int axis = *params.quantization->axis;
-    const auto cut = [&](auto& values) {
-      values.erase(values.begin(), values.begin() + part.box.origin[axis]);
-      values.resize(part.box.shape[axis]);
-    };
-    cut(params.quantization->scales);
-    cut(params.quantization->zero_points);
-  }
-  NDWIRE_ASSIGN_OR_RETURN(tensor, tensor.WithParams(std::move(params)));
+  const ArrayInfo& info = part.array->info();
+  if (info.params == TypeParams()) return absl::OkStatus();
+  NDWIRE_ASSIGN_OR_RETURN(tensor,
+                          tensor.WithParams(ParamsOfBox(info, part.box)));
   return absl::OkStatus();
 }
 
@@ -150,6 +142,20 @@ class LeafFinder {
 };
 
 }  // namespace
+
+TypeParams ParamsOfBox(const ArrayInfo& info, const Box& box) {
+  TypeParams params = info.params;
+  if (params.quantization && params.quantization->axis) {
+    const int axis = *params.quantization->axis;
+    const auto cut = [&](auto& values) {
+      values.erase(values.begin(), values.begin() + box.origin[axis]);
+      values.resize(box.shape[axis]);
+    };
+    cut(params.quantization->scales);
+    cut(params.quantization->zero_points);
+  }
+  return params;
+}
 
 absl::StatusOr<std::vector<Tensor>> ReadParts(std::span<const ArrayPart> parts,
                                               const ReadOptions& options) {

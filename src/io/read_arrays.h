@@ -23,6 +23,9 @@ struct ArrayPart {
   Box box;
 };
 
+// The array's, with the scales and zero points of the box alone.
+TypeParams ParamsOfBox(const ArrayInfo& info, const Box& box);
+
 // Each part as a tensor of its own, in the array's storage order.
 absl::StatusOr<std::vector<Tensor>> ReadParts(std::span<const ArrayPart> parts,
                                               const ReadOptions& options);

@@ -145,8 +145,9 @@ absl::Status MakeViews(std::span<Extent> extents, const char* text, size_t base,
     std::string_view view;
     if (start < end) {
       view = {text + (start - base), end - start};
-      const bool followed =
-          i + 1 < extents.size() && extents[i + 1].start == end;
+      const bool followed = i + 1 < extents.size() &&
+                            extents[i + 1].start == end &&
+                            extents[i + 1].end > end;
       if (utf8 && (ContinuesCharacter(view[0]) ||
                    (!followed && splits_character(end)))) {
         return InvalidText(start);

@@ -88,13 +88,6 @@ class TreePlan {
     return container.Finish(bodies_);
   }
 
-  // Returns the size of the message.
-  absl::StatusOr<size_t> Write(std::span<std::byte> memory) const {
-    Appender out(memory);
-    NDWIRE_RETURN_IF_ERROR(Write(out));
-    return out.offset();
-  }
-
   absl::Status Write(Sink& sink) const {
     Appender out(sink);
     NDWIRE_RETURN_IF_ERROR(Write(out));
@@ -129,26 +122,37 @@ absl::Status Save(const Writer::Output& output, const Tree& tree,
   return plan.Write(sink);
 }
 
-absl::StatusOr<Buffer> Encode(const Tree& tree, const WriteOptions& options) {
+absl::StatusOr<size_t> EncodeWith(const Tree& tree, const Allocator& allocate,
+                                  const WriteOptions& options) {
   TreePlan plan(options, /*file=*/false);
   NDWIRE_RETURN_IF_ERROR(plan.Make(tree));
   NDWIRE_ASSIGN_OR_RETURN(const size_t bound, plan.MessageBound());
-  NDWIRE_ASSIGN_OR_RETURN(const Buffer buffer, Buffer::Allocate(bound));
-  NDWIRE_ASSIGN_OR_RETURN(const size_t size, plan.Write(buffer.span()));
+  NDWIRE_ASSIGN_OR_RETURN(const std::span<std::byte> memory, allocate(bound));
+  if (memory.size() < bound) {
+    return absl::InvalidArgumentError(absl::StrFormat(
+        "the output holds %d bytes, but the message may need %d", memory.size(),
+        bound));
+  }
+  Appender out(memory.first(bound));
+  NDWIRE_RETURN_IF_ERROR(plan.Write(out));
+  return out.offset();
+}
+
+absl::StatusOr<Buffer> Encode(const Tree& tree, const WriteOptions& options) {
+  Buffer buffer;
+  const auto allocate =
+      [&](size_t bound) -> absl::StatusOr<std::span<std::byte>> {
+    NDWIRE_ASSIGN_OR_RETURN(buffer, Buffer::Allocate(bound));
+    return buffer.span();
+  };
+  NDWIRE_ASSIGN_OR_RETURN(const size_t size,
+                          EncodeWith(tree, allocate, options));
   return buffer.first(size);
 }
 
 absl::StatusOr<size_t> EncodeInto(const Tree& tree, std::span<std::byte> out,
                                   const WriteOptions& options) {
-  TreePlan plan(options, /*file=*/false);
-  NDWIRE_RETURN_IF_ERROR(plan.Make(tree));
-  NDWIRE_ASSIGN_OR_RETURN(const size_t bound, plan.MessageBound());
-  if (out.size() < bound) {
-    return absl::InvalidArgumentError(absl::StrFormat(
-        "the output holds %d bytes, but the message may need %d", out.size(),
-        bound));
-  }
-  return plan.Write(out.first(bound));
+  return EncodeWith(tree, [out](size_t) { return out; }, options);
 }
 
 absl::StatusOr<size_t> EncodedSizeBound(const Tree& tree,

@@ -1,0 +1,94 @@
+// The files in tests/golden pin format version 1, and are never made again. To
+// add one, add its case and run this test with NDWIRE_ADD_GOLDEN=1.
+
+#include <bit>
+#include <cstdlib>
+#include <vector>
+
+#include "tests/io/support.h"
+
+namespace ndwire {
+namespace {
+
+const std::filesystem::path& Folder() {
+  static const auto& folder =
+      *new std::filesystem::path(NDWIRE_GOLDEN_DIR "/v1");
+  return folder;
+}
+
+Tree EveryType() {
+  const Dims axes = {1, 2, 0};
+  Dict dict;
+  // Types that are added later get a file of their own.
+  for (size_t i = 0; i <= static_cast<size_t>(DType::kFloat8E5m3fnu); ++i) {
+    dict.items.emplace_back(std::string(kDTypes[i].name),
+                            RandomTensor(kDTypes[i].dtype, {2}, i));
+  }
+  dict.items.emplace_back(
+      "permuted", Must(RandomTensor(DType::kInt16, {2, 3, 4}).Transpose(axes)));
+  return dict;
+}
+
+Tree Weights() {
+  return Dict{{{"bfloat16", RandomTensor(DType::kBfloat16, {40, 50})},
+               {"float16", RandomTensor(DType::kFloat16, {30, 40})},
+               {"float32", RandomTensor(DType::kFloat32, {20, 30}).Transpose()},
+               {"string", RandomTensor(DType::kString, {200})}}};
+}
+
+struct Golden {
+  const char* name;
+  std::string (*write)(const Tree&, const WriteOptions&);
+  Tree tree;
+  WriteOptions options;
+  // Whatever holds zstd's output pins decoding only.
+  bool pins_bytes = true;
+};
+
+TEST(GoldenTest, ValidFilesReadAndAreWrittenTheSameOnEveryHost) {
+  const auto file = [](const Tree& tree, const WriteOptions& options) {
+    return File(tree, options);
+  };
+  const std::vector<float> values = {1, 2, 3, 4, 5, 6};
+  const WriteOptions big = {.codec = "raw", .byte_order = std::endian::big};
+  const Golden cases[] = {
+      {"float32_2x3.ndw", Message, Must(Tensor::Borrow(values, {2, 3})), {}},
+      {"checkpoint.ndw", file, Checkpoint(), {.metadata = {{"step", "8"}}}},
+      {"checkpoint_streamed.ndw", Streamed, Checkpoint(), big},
+      {"types_little.ndw", Message, EveryType(), {"raw"}},
+      {"types_big.ndw", Message, EveryType(), big},
+      {"zstd.ndw",
+       file,
+       Weights(),
+       {.codec = "zstd",
+        .tiles = {{"float*", {16, 16}}},
+        .metadata = {{"long", std::string(5000, 'x')}}},
+       false},
+  };
+  for (const auto& [name, write, tree, options, pins_bytes] : cases) {
+    SCOPED_TRACE(name);
+    const std::filesystem::path path = Folder() / name;
+    if (std::getenv("NDWIRE_ADD_GOLDEN") != nullptr && !exists(path)) {
+      WriteFile(path, write(tree, options));
+    }
+    const Reader reader = Must(OpenPath(path));
+    EXPECT_TRUE(Same(reader.ReadAll(), tree));
+    EXPECT_EQ(reader.metadata(), options.metadata);
+    EXPECT_TRUE(!pins_bytes || write(tree, options) == ReadFile(path));
+  }
+}
+
+TEST(GoldenTest, InvalidFilesGiveTheirErrors) {
+  const std::tuple<const char*, Code, const char*> cases[] = {
+      {"cut.ndw", Code::kDataLoss, "cut short"},
+      {"flipped_value.ndw", Code::kDataLoss, "chunk 0 is damaged"},
+      {"nonzero_padding.ndw", Code::kDataLoss, "padding"},
+      {"version_2.ndw", Code::kUnimplemented, "version 2"}};
+  for (const auto& [name, code, cause] : cases) {
+    const std::string bytes = ReadFile(Folder() / "invalid" / name);
+    EXPECT_TRUE(HasStatus(Decode(AsBytes(bytes)), code, cause)) << name;
+  }
+}
+
+}  // namespace
+}  // namespace ndwire
