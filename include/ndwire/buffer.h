@@ -19,6 +19,8 @@ class Buffer {
 
   // The bytes are not initialized. ResourceExhausted if memory runs out.
   static absl::StatusOr<Buffer> Allocate(size_t size);
+  // The same, but all zeros. Large blocks cost nothing until they are touched.
+  static absl::StatusOr<Buffer> AllocateZeroed(size_t size);
 
   std::byte* data() const { return data_.get(); }
   size_t size() const { return size_; }

@@ -65,19 +65,28 @@ absl::StatusOr<std::shared_ptr<std::byte>> MapArena(size_t size) {
       data, [block, length](std::byte*) { munmap(block, length); });
 }
 
-}  // namespace
-
-absl::StatusOr<Buffer> Buffer::Allocate(size_t size) {
+absl::StatusOr<Buffer> AllocateAligned(size_t size, bool zeroed) {
   if (size > kLargest) return OutOfMemory(size);
   // Aligned here, because aligned_alloc is slower and never reuses a large
   // block.
   const bool huge = size >= 2 * kHugePage;
   const size_t unit = huge ? kHugePage : kAlignment;
-  void* const block = std::malloc(RoundUp(size, unit) + unit);
+  const size_t room = RoundUp(size, unit) + unit;
+  void* const block = zeroed ? std::calloc(room, 1) : std::malloc(room);
   if (block == nullptr) return OutOfMemory(size);
   std::byte* const data = AlignUp(block, unit);
   if (huge) PreferHugePages(data, size);
   return Buffer({data, [block](std::byte*) { std::free(block); }}, size);
+}
+
+}  // namespace
+
+absl::StatusOr<Buffer> Buffer::Allocate(size_t size) {
+  return AllocateAligned(size, /*zeroed=*/false);
+}
+
+absl::StatusOr<Buffer> Buffer::AllocateZeroed(size_t size) {
+  return AllocateAligned(size, /*zeroed=*/true);
 }
 
 absl::StatusOr<std::vector<Buffer>> AllocateBatch(
