@@ -195,8 +195,9 @@ absl::StatusOr<Tensor> Min(const Tensor& tensor,
                            const ReduceOptions& options = {});
 absl::StatusOr<Tensor> Max(const Tensor& tensor,
                            const ReduceOptions& options = {});
-// Floats are added pairwise in float64, and the result has their type, or
-// float32 if they take one byte. Integers and bool give int64 or uint64.
+// Floats are added in a tree: perhaps the first pairs in float32, the rest in
+// float64. The result has their type, or float32 if they take one byte.
+// Integers and bool give int64 or uint64.
 absl::StatusOr<Tensor> Sum(const Tensor& tensor,
                            const ReduceOptions& options = {});
 // The same, but integers and bool give float64. NaN if there are no values.

@@ -1,6 +1,7 @@
 #include "src/ops/blocks.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "src/core/threads.h"
 
@@ -23,20 +24,22 @@ int64_t TakeDigit(int64_t& index, int64_t radix) {
 
 }  // namespace
 
-Grid::Grid(const LoopNest& nest, int64_t rows, int64_t columns)
+Grid::Grid(const LoopNest& nest, int64_t rows, int64_t columns, int64_t skew)
     : rows_(nest[1]),
       columns_(nest[0]),
       outer_(std::span(nest).subspan(2)),
       height_(rows),
       width_(columns),
+      skew_(skew),
       down_(PiecesOf(rows_.extent, rows)),
-      across_(PiecesOf(columns_.extent, columns)) {}
+      across_(PiecesOf(columns_.extent + skew, columns)) {}
 
 Block Grid::operator[](int64_t index) const {
-  const int64_t column = TakeDigit(index, across_) * width_;
+  const int64_t start = TakeDigit(index, across_) * width_ - skew_;
+  const int64_t column = std::max<int64_t>(start, 0);
   const int64_t row = TakeDigit(index, down_) * height_;
   Block block{OffsetsAt(outer_, index), std::min(height_, rows_.extent - row),
-              std::min(width_, columns_.extent - column), column};
+              std::min(start + width_, columns_.extent) - column, column};
   for (size_t k = 0; k < block.offsets.size(); ++k) {
     block.offsets[k] += row * rows_.strides[k] + column * columns_.strides[k];
   }

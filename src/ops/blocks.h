@@ -32,7 +32,8 @@ struct Block {
 // A nest cut into blocks of at most `rows` by `columns`.
 class Grid {
  public:
-  Grid(const LoopNest& nest, int64_t rows, int64_t columns);
+  // The first block of each row is `skew` columns narrower.
+  Grid(const LoopNest& nest, int64_t rows, int64_t columns, int64_t skew = 0);
 
   int64_t size() const { return down_ * across_ * CountSteps(outer_); }
   Block operator[](int64_t index) const;
@@ -47,6 +48,7 @@ class Grid {
   std::span<const Loop> outer_;
   int64_t height_;
   int64_t width_;
+  int64_t skew_;
   int64_t down_;
   int64_t across_;
 };

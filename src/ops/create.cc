@@ -92,6 +92,13 @@ absl::StatusOr<Tensor> Full(DType dtype, const Dims& shape, Number value,
 
 absl::StatusOr<Tensor> Zeros(DType dtype, const Dims& shape,
                              const Options& options) {
+  if (options.out == nullptr && !IsText(dtype)) {
+    NDWIRE_ASSIGN_OR_RETURN(const size_t count,
+                            CountElements(shape, DTypeSize(dtype)));
+    NDWIRE_ASSIGN_OR_RETURN(const Buffer zeros,
+                            Buffer::AllocateZeroed(count * DTypeSize(dtype)));
+    return Tensor::Wrap(dtype, shape, {}, zeros.data(), zeros.owner());
+  }
   static constexpr std::string_view kEmpty;
   static constexpr std::byte kZero[32] = {};
   const auto* const empty = reinterpret_cast<const std::byte*>(&kEmpty);

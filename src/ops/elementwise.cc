@@ -2,78 +2,37 @@
 
 #include <algorithm>
 #include <atomic>
-#include <bit>
-#include <optional>
+#include <cstring>
+#include <memory>
 #include <utility>
 
 #include "src/core/status.h"
 #include "src/ops/blocks.h"
 #include "src/ops/operands.h"
+#include "src/ops/plan.h"
 
 namespace ndwire::ops {
 namespace {
 
-// Blocks that need no buffer are this large, which only sharing limits.
-constexpr int64_t kDirectBytes = 64 << 10;
-// A row this long is a block of its own, so that it need not be gathered.
-constexpr int64_t kLongRowBytes = 1024;
-
-// The loops and blocks of one job.
-class Plan {
- public:
-  // The first array decides the order. `widest` is the largest element that the
-  // buffers will hold, apart from the arrays' own.
-  Plan(std::span<const int64_t> shape, std::span<const Input* const> arrays,
-       size_t widest)
-      : grid_(Cut(shape, arrays, widest)) {}
-
-  const Grid& grid() const { return grid_; }
-  int64_t bytes() const { return bytes_; }
-
- private:
-  Grid Cut(std::span<const int64_t> shape, std::span<const Input* const> arrays,
-           size_t widest) {
-    for (size_t back = 0; back < shape.size(); ++back) {
-      Loop loop{shape[shape.size() - 1 - back]};
-      for (size_t k = 0; k < arrays.size(); ++k) {
-        loop.strides[k] = arrays[k]->view.StrideFromEnd(back);
-      }
-      AddLoop(nest_, loop);
+// The size of a job so small that planning would take most of its time, and so
+// plain that it needs none: every array is contiguous in C order, and of the
+// type wanted. Otherwise 0.
+size_t PlainSize(const View& out, std::span<const Input> inputs) {
+  int64_t size = 1;
+  for (size_t back = 0; back < out.shape.size(); ++back) {
+    const int64_t extent = out.shape[out.shape.size() - 1 - back];
+    if (extent == 1) continue;
+    if (out.StrideFromEnd(back) != size) return 0;
+    for (const Input& input : inputs) {
+      if (input.view.StrideFromEnd(back) != size) return 0;
     }
-    JoinLoops(nest_);
-    bool transposes = false;
-    bool direct = true;
-    for (size_t k = 0; k < arrays.size(); ++k) {
-      const Input& array = *arrays[k];
-      if (nest_[1].extent > 1 && !transposes)
-        transposes = ChoosePlane(nest_, k);
-      direct &= nest_[0].strides[k] == 1 && array.view.dtype == array.dtype;
-      widest = std::max(
-          {widest, DTypeSize(array.view.dtype), DTypeSize(array.dtype)});
-    }
-    const int shift = std::countr_zero(widest);
-    bytes_ = std::min(CountSteps(nest_), int64_t{1} << 50) *
-                 static_cast<int64_t>(arrays.size())
-             << shift;
-    const int64_t capacity = kBlockBytes >> shift;
-    const int64_t length = nest_[0].extent;
-    if (transposes) {
-      const int64_t side = std::max<int64_t>(32, 256 >> shift);
-      const int64_t columns = std::min(
-          length,
-          std::max(std::min<int64_t>(side, 128), capacity / nest_[1].extent));
-      return {nest_, capacity / columns, columns};
-    }
-    if (nest_[1].extent == 1 || length >= kLongRowBytes >> shift) {
-      return {nest_, 1, direct ? kDirectBytes >> shift : capacity};
-    }
-    return {nest_, capacity / length, length};
+    size *= extent;
   }
-
-  LoopNest nest_;
-  int64_t bytes_ = 0;
-  Grid grid_;
-};
+  for (const Input& input : inputs) {
+    if (input.view.dtype != input.dtype) return 0;
+  }
+  return size <= 4096 ? size : 0;
+}
 
 bool IsEmpty(std::span<const int64_t> shape) {
   return std::ranges::find(shape, 0) != shape.end();
@@ -100,12 +59,13 @@ absl::StatusOr<Tensor> Duplicate(const View& view, int threads) {
   return copy;
 }
 
-// New memory gains nothing: the system has just brought it into the cache by
-// clearing it.
-bool ShouldStream(const View& out, const Options& options) {
+// New memory is seldom streamed to: the system has just brought it into the
+// cache by clearing it. A transposition comes back to it too late for that.
+bool ShouldStream(const View& out, const Plan& plan, const Options& options) {
   uint64_t bytes = DTypeSize(out.dtype);
   for (const int64_t extent : out.shape) bytes *= extent;
-  return options.out != nullptr && StoresFor(bytes) == Stores::kStreaming;
+  return StoresFor(bytes) == Stores::kStreaming && plan.fills_lines() &&
+         (options.out != nullptr || plan.transposes());
 }
 
 // Puts contiguous `values` in their block of `out`, which is array 0.
@@ -189,10 +149,10 @@ absl::Status Transform(
     absl::FunctionRef<void(const Run& run, std::byte* out)> kernel) {
   const View& out = output.view;
   if (IsEmpty(out.shape)) return absl::OkStatus();
-  bool stream = ShouldStream(out, options);
+  bool in_place = false;
   for (size_t k = 0; options.out != nullptr && k < inputs.size(); ++k) {
     if (IsInPlace(inputs[k].view, out)) {
-      stream = false;  // Its lines are in the cache by the time they change.
+      in_place = true;
     } else if (MayOverlap(inputs[k].view, out)) {
       NDWIRE_ASSIGN_OR_RETURN(const Tensor copy,
                               Duplicate(inputs[k].view, options.threads));
@@ -201,6 +161,14 @@ absl::Status Transform(
       return Transform(output, std::span(apart, inputs.size()), options,
                        kernel);
     }
+  }
+
+  if (const size_t size = PlainSize(out, inputs);
+      size > 0 && output.made == out.dtype && output.result == out.dtype) {
+    kernel({inputs.empty() ? nullptr : inputs.front().view.data,
+            inputs.empty() ? nullptr : inputs.back().view.data, size, 0},
+           out.MutableAt(0));
+    return absl::OkStatus();
   }
 
   // A cast on the way rules out direct blocks, as one of the output's does.
@@ -212,6 +180,8 @@ absl::Status Transform(
   const Plan plan(out.shape, std::span(arrays, 1 + inputs.size()),
                   DTypeSize(output.made));
   const Grid& grid = plan.grid();
+  // In place, the lines are in the cache by the time they change.
+  const bool stream = !in_place && ShouldStream(out, plan, options);
   Share(grid.size(), plan.bytes(), options.threads,
         [&](int64_t first, int64_t end) {
           RunReader reader(grid, inputs, 1);
@@ -255,10 +225,14 @@ absl::Status CopyElements(const View& from, const View& to,
   }
   const Input target{to, to.dtype};
   const Input source{from, from.dtype};
+  if (const size_t size = PlainSize(to, {&source, 1}); size > 0) {
+    std::memcpy(to.MutableAt(0), from.data, size * DTypeSize(to.dtype));
+    return absl::OkStatus();
+  }
   const Input* const arrays[] = {&target, &source};
   const Plan plan(to.shape, arrays, 1);
   const Grid& grid = plan.grid();
-  const bool stream = ShouldStream(to, options) && grid.strides(0).column == 1;
+  const bool stream = ShouldStream(to, plan, options);
   Share(grid.size(), plan.bytes(), options.threads,
         [&](int64_t first, int64_t end) {
           BlockReader reader(from, grid.strides(1), from.dtype);

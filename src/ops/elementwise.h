@@ -14,12 +14,6 @@
 
 namespace ndwire::ops {
 
-// An array, and the type that a kernel wants it in.
-struct Input {
-  View view;
-  DType dtype;
-};
-
 // A run of contiguous values. With one axis, `position` is its first index.
 struct Run {
   const std::byte* a;

@@ -39,7 +39,11 @@ bool Holds(DType wide, DType narrow) {
 
 // Whether no two indices name one element, as far as a quick test can tell.
 bool HasDistinctElements(const Tensor& tensor) {
-  if (tensor.size() == 0 || tensor.contiguous()) return true;
+  int64_t dense = 1;
+  for (size_t i = tensor.rank(); i-- > 0 && tensor.strides()[i] == dense;) {
+    dense *= tensor.shape()[i];
+  }
+  if (dense == tensor.size() || tensor.size() == 0) return true;
   LoopNest nest;
   for (size_t i = 0; i < tensor.rank(); ++i) {
     AddLoop(nest, {tensor.shape()[i], {tensor.strides()[i]}});

@@ -122,12 +122,11 @@ absl::StatusOr<Tensor> Reduce(Arithmetic op, bool mean, const Tensor& tensor,
                     partials, i);
           }
         }
-        std::byte* const first = to.MutableAt(offsets[1]);
-        if (count == 1 || stride == 1) return cast(partials, first, count);
-        alignas(64) std::byte results[kBlockBytes];
-        cast(partials, results, count);
-        simd::CopyPlane(1, count, DTypeSize(result), results, {0, 1}, first,
-                        {0, stride});
+        if (stride == 1) return cast(partials, to.MutableAt(offsets[1]), count);
+        for (int64_t i = 0; i < count; ++i) {
+          cast(partials + i * DTypeSize(total),
+               to.MutableAt(offsets[1] + i * stride), 1);
+        }
       });
   return out;
 }

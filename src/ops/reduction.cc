@@ -3,20 +3,25 @@
 #include <algorithm>
 #include <bit>
 #include <cstdlib>
-#include <memory>
 #include <utility>
-#include <vector>
+
+#include "absl/container/fixed_array.h"
 
 namespace ndwire::ops {
 namespace {
 
-// The most results that are worked on together.
-constexpr int64_t kMostResults = kBlockBytes / 16;
+// The partial results that are worked on together.
+constexpr int64_t kTileBytes = 64 << 10;
 // A loop shorter than this is a poor one to run vectors along.
 constexpr int64_t kShort = 16;
+// Columns are added in turn for this many rows at most.
+constexpr int64_t kDirectRows = 64;
 // When there are few results, threads share parts of this size instead.
 constexpr int64_t kPartBytes = 128 << 10;
-constexpr int64_t kEnoughTasks = 256;
+constexpr int64_t kEnoughTasks = 64;
+
+// Not initialized, and on the stack if small.
+using Tiles = absl::FixedArray<std::byte, 2048>;
 
 // `nest` as rows of one loop each, with no second loop to make blocks of.
 LoopNest WithSingleRows(LoopNest nest) {
@@ -105,12 +110,16 @@ void Reduction::Run(const simd::Reducer& reducer, size_t partial_size,
   // The elements of a block, and of its rows and columns.
   const int64_t capacity = direct ? simd::kMostColumns : kBlockBytes >> shift;
   int64_t columns = std::min(along.extent, capacity);
-  if (by_columns_) columns = std::min(columns, kMostResults);
+  const int64_t most_results = kTileBytes >> std::bit_width(partial_size - 1);
+  if (by_columns_)
+    columns = std::min(columns, direct ? most_results : capacity / 8);
   if (!by_columns_ && std::abs(kept_[0].strides[0]) == 1) {
     columns = std::min(columns, capacity / std::min(kept_[0].extent, kShort));
   }
-  const int64_t rows =
-      std::min(capacity / columns, by_columns_ ? 64 : kMostResults);
+  const int64_t rows = by_columns_ && direct
+                           ? kDirectRows
+                           : std::min(capacity / columns,
+                                      by_columns_ ? kDirectRows : most_results);
   const int64_t tile_size =
       std::min(by_columns_ ? columns : rows, kept_[0].extent);
   const Grid tiles(kept_, 1, tile_size);
@@ -120,33 +129,31 @@ void Reduction::Run(const simd::Reducer& reducer, size_t partial_size,
                         static_cast<int64_t>(DTypeSize(input_.dtype));
   const int64_t tile_count = tiles.size();
   const int64_t term_count = terms.size();
+  const int64_t tile_bytes = (tile_size * partial_size + 63) / 64 * 64;
+  const int64_t part_bytes = std::max(kPartBytes, kDirectRows * tile_bytes);
   const auto parts =
       static_cast<int64_t>(std::bit_floor<uint64_t>(std::clamp<int64_t>(
-          std::min(bytes / kPartBytes, kEnoughTasks) / tile_count, 1,
+          std::min(bytes / part_bytes, kEnoughTasks) / tile_count, 1,
           term_count)));
-  const size_t tile_bytes = (tile_size * partial_size + 63) / 64 * 64;
-  std::vector<std::byte> saved(parts > 1 ? tile_count * parts * tile_bytes : 0);
+  Tiles saved(parts > 1 ? tile_count * parts * tile_bytes : 0);
 
   Share(tile_count * parts, bytes, threads, [&](int64_t first, int64_t end) {
     Worker worker(*this, reducer, terms, tile_bytes, direct);
-    alignas(64) std::byte partials[kBlockBytes];
-    std::unique_ptr<std::byte[]> spare;
-    if (term_count > parts) {
-      spare.reset(
-          new std::byte[std::bit_width<uint64_t>(term_count) * tile_bytes]);
-    }
+    Tiles levels((1 + std::bit_width<uint64_t>(term_count - 1)) * tile_bytes);
+    std::byte* const partials = levels.data();
+    std::byte* const spare = partials + tile_bytes;
     const auto start = [&](int64_t part) {
       return term_count / parts * part + std::min(part, term_count % parts);
     };
     for (int64_t task = first; task < end; ++task) {
       if (parts == 1) {
         const Block tile = tiles[task];
-        worker.Reduce(tile, 0, term_count, partials, spare.get());
+        worker.Reduce(tile, 0, term_count, partials, spare);
         finish(partials, tile.columns, tile.offsets);
       } else {
         const int64_t part = task % parts;
         worker.Reduce(tiles[task / parts], start(part), start(part + 1),
-                      partials, spare.get());
+                      partials, spare);
         std::copy_n(partials, tile_bytes, &saved[task * tile_bytes]);
       }
     }

@@ -21,7 +21,7 @@ namespace ndwire::ops {
 class Reduction {
  public:
   // The results of `count` steps of the first kept loop, from `offsets` on.
-  // They fit kBlockBytes at 16 bytes each, and may be overwritten.
+  // They may be overwritten.
   using Finish = absl::FunctionRef<void(std::byte* partials, int64_t count,
                                         const Offsets& offsets)>;
 

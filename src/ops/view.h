@@ -37,6 +37,12 @@ struct View {
   View As(DType other) const { return {other, data, shape, strides}; }
 };
 
+// An array, and the type that a kernel wants it in.
+struct Input {
+  View view;
+  DType dtype;
+};
+
 inline View ViewOf(const Tensor& tensor) {
   return {tensor.dtype(), tensor.data(), tensor.shape(), tensor.strides()};
 }

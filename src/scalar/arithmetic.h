@@ -3,6 +3,8 @@
 #ifndef NDWIRE_SRC_SCALAR_ARITHMETIC_H_
 #define NDWIRE_SRC_SCALAR_ARITHMETIC_H_
 
+#include <algorithm>
+#include <bit>
 #include <cmath>
 #include <concepts>
 #include <cstdint>
@@ -29,6 +31,16 @@ struct Complex {
   T imag;
 };
 
+// `choose ? a : b`. Compilers turn nested conditions on floats into branches,
+// and then no longer vectorize the loop around them.
+template <std::floating_point T>
+NDWIRE_HOST_DEVICE constexpr T Select(bool choose, T a, T b) {
+  using Bits = std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>;
+  const Bits mask = -static_cast<Bits>(choose);
+  return std::bit_cast<T>((std::bit_cast<Bits>(a) & mask) |
+                          (std::bit_cast<Bits>(b) & ~mask));
+}
+
 // Truncates toward zero. `b` is not 0.
 template <std::integral T>
 NDWIRE_HOST_DEVICE constexpr T Quotient(T a, T b) {
@@ -52,10 +64,12 @@ template <Arithmetic kOp, typename T>
   requires std::is_arithmetic_v<T>
 NDWIRE_HOST_DEVICE constexpr T Apply(T a, T b) {
   using enum Arithmetic;
-  if constexpr (kOp == kMinimum) {
-    return a != a ? a : a < b ? a : b;
+  if constexpr (kOp >= kMinimum && std::integral<T>) {
+    return kOp == kMinimum ? std::min(a, b) : std::max(a, b);
+  } else if constexpr (kOp == kMinimum) {
+    return Select(a != a, a, a < b ? a : b);
   } else if constexpr (kOp == kMaximum) {
-    return a != a ? a : a > b ? a : b;
+    return Select(a != a, a, a > b ? a : b);
   } else if constexpr (kOp == kDivide) {
     if constexpr (std::integral<T>) return Quotient(a, b);
     return a / b;

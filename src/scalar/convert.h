@@ -16,22 +16,27 @@ namespace ndwire {
 // A stored bool: any byte but 0 is true.
 enum class Bool : uint8_t {};
 
-// Truncates toward zero and saturates. NaN is 0.
+// Truncates toward zero and saturates. NaN is 0. Works on the bits, because
+// compilers vectorize chains of float comparisons poorly.
 template <std::integral To, std::floating_point From>
 NDWIRE_HOST_DEVICE constexpr To Saturate(From value) {
-  using Limits = std::numeric_limits<To>;
-  constexpr auto kLowest = static_cast<From>(Limits::min());
-  // Limits::max() + 1, which is exact where the maximum may not be.
-  constexpr From kEnd = From{2} * static_cast<From>((Limits::max() >> 1) + 1);
-  From inside = value == value ? value : 0;
-  inside = inside > kLowest ? inside : kLowest;
-  if constexpr (Limits::digits <= std::numeric_limits<From>::digits) {
-    constexpr auto kHighest = static_cast<From>(Limits::max());
-    return static_cast<To>(inside < kHighest ? inside : kHighest);
-  } else {
-    const auto truncated = static_cast<To>(inside < kEnd ? inside : 0);
-    return truncated | (value >= kEnd ? Limits::max() : 0);
-  }
+  using Bits = std::conditional_t<sizeof(From) == 4, uint32_t, uint64_t>;
+  using Whole = std::conditional_t<(sizeof(To) < 4), int32_t, To>;
+  constexpr Whole kMax = std::numeric_limits<To>::max();
+  // kMax + 1, which is exact where kMax may not be.
+  constexpr auto kEnd =
+      std::bit_cast<Bits>(2 * static_cast<From>(kMax / 2 + 1));
+  constexpr auto kInfinity =
+      std::bit_cast<Bits>(std::numeric_limits<From>::infinity());
+  // For an unsigned type the sign stays, so negative values count as NaN.
+  const auto bits = std::bit_cast<Bits>(value);
+  const Bits size = std::is_signed_v<To> ? bits << 1 >> 1 : bits;
+  const Bits inside = -static_cast<Bits>(size < kEnd);
+  const Whole beyond = -static_cast<Whole>(size - kEnd <= kInfinity - kEnd);
+  const Whole negative = -static_cast<Whole>(bits >> (8 * sizeof(Bits) - 1));
+  return static_cast<To>(
+      static_cast<Whole>(std::bit_cast<From>(bits & inside)) |
+      ((kMax ^ negative) & beyond));
 }
 
 // Between Bool and the C++ numbers. Integers wrap.

@@ -219,18 +219,36 @@ void SwapValues(const std::byte* from, std::byte* to, size_t count) {
   }
 }
 
-}  // namespace
-
-void StreamLines(const std::byte* from, std::byte* to, size_t size) {
-  const hn::ScalableTag<uint32_t> d;
-  const size_t head = std::min(size, -reinterpret_cast<uintptr_t>(to) % 64);
-  const size_t end = size - (size - head) % 64;
-  if (head > 0) std::memcpy(to, from, head);
-  for (size_t i = head; i < end; i += 4 * hn::Lanes(d)) {
+// `to` and `size` are multiples of `kBytes`.
+template <size_t kBytes>
+HWY_INLINE void StreamVectors(const std::byte* from, std::byte* to,
+                              size_t size) {
+  const hn::CappedTag<uint32_t, kBytes / 4> d;
+  for (size_t i = 0; i < size; i += 4 * hn::Lanes(d)) {
     hn::Stream(hn::LoadU(d, reinterpret_cast<const uint32_t*>(from + i)), d,
                reinterpret_cast<uint32_t*>(to + i));
   }
-  if (end < size) std::memcpy(to + end, from + end, size - end);
+}
+
+}  // namespace
+
+void StreamLines(const std::byte* from, std::byte* to, size_t size) {
+  const size_t head = std::min(size, -reinterpret_cast<uintptr_t>(to) % 64);
+  const size_t end = size - (size - head) % 64;
+  // A cached store to part of a line waits for the rest to be read. Streamed
+  // parts of one line, from pieces that follow each other, are joined instead.
+  const bool in_parts = (reinterpret_cast<uintptr_t>(to) | size) % 16 == 0;
+  if (in_parts) {
+    StreamVectors<16>(from, to, head);
+  } else if (head > 0) {
+    std::memcpy(to, from, head);
+  }
+  StreamVectors<64>(from + head, to + head, end - head);
+  if (in_parts) {
+    StreamVectors<16>(from + end, to + end, size - end);
+  } else if (end < size) {
+    std::memcpy(to + end, from + end, size - end);
+  }
 }
 
 void CopyAnyPlane(int64_t rows, int64_t columns, size_t width,

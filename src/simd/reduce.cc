@@ -94,11 +94,14 @@ void EachFloatRowExtreme(const Matrix& matrix, std::byte* out) {
     Signed least = kNan;
     Signed most = ~kNan;
     Bits most_negative = 0;
-    for (size_t i = 0; i < matrix.columns; ++i) {
-      const auto bits = LoadAt<Signed>(values, i);
-      least = Apply<kMinimum>(least, bits);
-      most = Apply<kMaximum>(most, bits);
-      most_negative = Apply<kMaximum, Bits>(most_negative, bits);
+    // Two halves at once, which may share the middle value.
+    const size_t half = matrix.columns / 2;
+    for (size_t i = 0; i < matrix.columns - half; ++i) {
+      const auto x = LoadAt<Signed>(values, i);
+      const auto y = LoadAt<Signed>(values, half + i);
+      least = std::min(least, std::min(x, y));
+      most = std::max(most, std::max(x, y));
+      most_negative = std::max(most_negative, std::max<Bits>(x, y));
     }
     Signed result = most >= 0 ? most : least;
     if (kOp == kMinimum) result = least >= 0 ? least : most_negative;
@@ -159,29 +162,63 @@ struct Sums {
   Vector vectors[kVectors];
 };
 
+constexpr size_t kSumWays = 32;
+
+// Both of these add a prefix of `count` values to `sums`, and return its size.
+
+// Starts afresh every few terms, which keeps the error small.
+HWY_INLINE size_t AddRuns(const std::byte* values, size_t count,
+                          Sums<kSumWays>& sums) {
+  constexpr size_t kRun = 16 * kSumWays;
+  const size_t end = count - count % kRun;
+  for (size_t i = 0; i < end; i += kRun) {
+    Sums<kSumWays> run;
+    for (size_t j = i; j < i + kRun; j += kSumWays)
+      run.AddGroup<double>(values, j);
+    for (size_t k = 0; k < run.kVectors; ++k) {
+      sums.vectors[k] = hn::Add(sums.vectors[k], run.vectors[k]);
+    }
+  }
+  return end;
+}
+
+// Widening is the slowest step, so float32 values are first added in pairs.
+HWY_INLINE size_t AddPairs(const std::byte* values, size_t count,
+                           Sums<kSumWays>& sums) {
+  const hn::Rebind<float, Doubles> d;
+  const size_t end = count - count % (2 * kSumWays);
+  for (size_t i = 0; i < end; i += 2 * kSumWays) {
+    for (size_t k = 0; k < sums.kVectors; ++k) {
+      const float* const first =
+          reinterpret_cast<const float*>(values) + i + k * kLanes;
+      const auto pairs =
+          hn::Add(hn::LoadU(d, first), hn::LoadU(d, first + kSumWays));
+      sums.vectors[k] =
+          hn::Add(sums.vectors[k], hn::PromoteTo(Doubles(), pairs));
+    }
+  }
+  return end;
+}
+
 template <typename T, size_t kParts>
 void EachFloatRowSum(const Matrix& matrix, std::byte* out) {
-  constexpr size_t kWays = 32;
-  // Sums of float64 start afresh this often, which keeps their error small.
-  constexpr size_t kRun = 16 * kWays;
   const size_t count = matrix.columns * kParts;
-  const size_t whole = count - count % kWays;
   for (size_t row = 0; row < matrix.rows; ++row) {
     const std::byte* const values = Row(matrix, row);
-    Sums<kWays> sums;
-    size_t i = 0;
-    for (; sizeof(T) == 8 && i + kRun <= whole; i += kRun) {
-      Sums<kWays> run;
-      for (size_t j = i; j < i + kRun; j += kWays) run.AddGroup<T>(values, j);
-      for (size_t k = 0; k < sums.kVectors; ++k) {
-        sums.vectors[k] = hn::Add(sums.vectors[k], run.vectors[k]);
-      }
-    }
-    for (; i < whole; i += kWays) sums.AddGroup<T>(values, i);
     double parts[kParts];
-    sums.Fold<kParts>(parts);
-    for (; i < count; i += kParts) {
-      for (size_t k = 0; k < kParts; ++k) parts[k] += LoadAt<T>(values, i + k);
+    for (bool in_pairs = sizeof(T) == 4;; in_pairs = false) {
+      Sums<kSumWays> sums;
+      size_t i = 0;
+      if (in_pairs) i = AddPairs(values, count, sums);
+      if (sizeof(T) == 8) i = AddRuns(values, count, sums);
+      for (; i + kSumWays <= count; i += kSumWays) sums.AddGroup<T>(values, i);
+      sums.Fold<kParts>(parts);
+      for (; i < count; i += kParts) {
+        for (size_t k = 0; k < kParts; ++k)
+          parts[k] += LoadAt<T>(values, i + k);
+      }
+      // A pair may have overflowed where float64 would not.
+      if (!in_pairs || std::isfinite(parts[0] + parts[kParts - 1])) break;
     }
     std::memcpy(out + row * sizeof(parts), parts, sizeof(parts));
   }

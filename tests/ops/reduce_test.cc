@@ -83,6 +83,7 @@ TEST(ReduceTest, LongSumsStayAccurate) {
             uint64_t{65535} << 20);
   EXPECT_EQ(Values<int64_t>(Sum(*Full(kInt16, {1 << 20}, -32768)))[0],
             -(int64_t{1} << 35));
+  EXPECT_EQ(Values<float>(Mean(*Full(kFloat32, {256}, 3e38)))[0], 3e38F);
   EXPECT_EQ(Values<double>(Mean(*Full(kInt64, {4}, INT64_MAX)))[0], 0x1p63);
 }
 

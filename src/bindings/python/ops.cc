@@ -39,8 +39,9 @@ nb::object Full(handle shape, handle value, handle dtype, handle out,
   const Destination to(out, threads);
   const Dims dims = ToDims(shape);
   const ops::Number number = ToNumber(value);
-  const DType type = to.TypeFor(
-      dtype, IsArray(value) ? ToTensor(value).dtype() : number.dtype());
+  const DType type = to.TypeFor(dtype, dtype.is_none() && IsArray(value)
+                                           ? ToTensor(value).dtype()
+                                           : number.dtype());
   return to.Run(NamedFramework(framework), Unwrap(CountElements(dims)),
                 [&](const Options& options) {
                   return ops::Full(type, dims, number, options);
@@ -90,7 +91,7 @@ nb::object Linspace(double start, double stop, handle num, handle dtype,
 // Runs `op(tensor, options)` on one array.
 template <typename Op>
 nb::object Unary(handle array, handle out, handle threads, Op op) {
-  const Tensor tensor = ToTensor(array);
+  const Tensor tensor = Borrow(array);
   return Destination(out, threads)
       .Run(FrameworkOf(array), tensor.size(),
            [&](const Options& options) { return op(tensor, options); });
@@ -208,8 +209,8 @@ void DefineReduction(nb::module_& module, const char* name,
 }
 
 bool Equal(handle a, handle b, bool equal_nan, handle threads) {
-  const Tensor first = ToTensor(a);
-  const Tensor second = ToTensor(b);
+  const Tensor first = Borrow(a);
+  const Tensor second = Borrow(b);
   const ops::CompareOptions options{equal_nan, ToThreads(threads)};
   return RunOp(first.size(),
                [&] { return ops::Equal(first, second, options); });
@@ -227,7 +228,7 @@ bool AllClose(handle a, handle b, double rtol, double atol, bool equal_nan,
 }
 
 ops::Statistics Stats(handle array, handle threads) {
-  const Tensor tensor = ToTensor(array);
+  const Tensor tensor = Borrow(array);
   const int count = ToThreads(threads);
   return RunOp(tensor.size(), [&] { return ops::Stats(tensor, count); });
 }
@@ -316,7 +317,7 @@ one by 0 raises ValueError.)");
   DefineReduction(module, "max", ops::Max,
                   "The greatest value, or NaN if any is.");
   DefineReduction(module, "sum", ops::Sum,
-                  "The sum, added up in float64 or in 64-bit integers.");
+                  "The sum. Of integers and bool, as int64 or uint64.");
   DefineReduction(module, "mean", ops::Mean,
                   "The mean. Of integers, as float64.");
   DefineStatistics(module);

@@ -18,6 +18,16 @@ std::optional<ops::Number> PlainNumber(nb::handle object) {
 
 }  // namespace
 
+Tensor Borrow(nb::handle array, Access access) {
+  // The usual array needs no owner, which would cost more than a small op.
+  const bool usual = PyArray_CheckExact(array.ptr()) &&
+                     PyArray_ISCARRAY(AsArray(array)) &&
+                     PyArray_ISNUMBER(AsArray(array));
+  if (!usual) return ToTensor(array, access);
+  return Unwrap(Tensor::Wrap(DTypeOfDescr(DescrOf(array)), ShapeOf(array), {},
+                             PyArray_DATA(AsArray(array))));
+}
+
 ops::Number ToNumber(nb::handle number) {
   PyObject* const object = number.ptr();
   if (PyBool_Check(object)) return object == Py_True;
@@ -45,21 +55,20 @@ ops::Number ToNumber(nb::handle number) {
 }
 
 Dims ToDims(nb::handle dims) {
-  if (PyLong_Check(dims.ptr()) || !nb::isinstance<nb::iterable>(dims)) {
+  if (PyLong_Check(dims.ptr()) || !PySequence_Check(dims.ptr())) {
     return {ToInteger(dims)};
   }
+  const nb::object numbers = Own(PySequence_Tuple(dims.ptr()));
   Dims result;
-  for (const nb::handle number : dims) {
+  for (const nb::handle number : nb::borrow<nb::tuple>(numbers)) {
     result.push_back(ToInteger(number));
-    // Enough for the library to refuse it.
-    if (result.size() > kMaxRank) break;
   }
   return result;
 }
 
 OperandArgument::OperandArgument(nb::handle object)
     : number_(PlainNumber(object)),
-      tensor_(number_ ? Tensor() : ToTensor(object)) {}
+      tensor_(number_ ? Tensor() : Borrow(object)) {}
 
 int64_t WorkOf(const OperandArgument& a, const OperandArgument& b) {
   const Tensor* const first = a.operand().tensor();
@@ -71,7 +80,7 @@ int64_t WorkOf(const OperandArgument& a, const OperandArgument& b) {
 
 Destination::Destination(nb::handle out, nb::handle threads)
     : object_(out), threads_(ToThreads(threads)) {
-  if (!out.is_none()) out_.emplace(ToTensor(out, Access::kWrite));
+  if (!out.is_none()) out_.emplace(Borrow(out, Access::kWrite));
 }
 
 DType Destination::TypeFor(nb::handle dtype, DType otherwise) const {

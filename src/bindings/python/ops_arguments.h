@@ -12,10 +12,13 @@
 
 namespace ndwire::python {
 
+// ToTensor for an argument of a call, which the caller keeps alive.
+Tensor Borrow(nb::handle array, Access access = Access::kRead);
+
 // From a Python number, or a NumPy or torch scalar.
 ops::Number ToNumber(nb::handle number);
 
-// From an integer or an iterable of them.
+// From an integer or a sequence of them.
 Dims ToDims(nb::handle dims);
 
 // An array, or a Python number.
