@@ -87,7 +87,9 @@ def test_a_small_view_costs_its_own_elements():
 @pytest.mark.parametrize("dtype", [*"hIqefdFD", "M8[s]", "U3", ml_dtypes.bfloat16])
 def test_swapped_bytes_give_the_same_values(dtype):
     native = np.arange(12).reshape(3, 4).astype(dtype).T
-    swapped = native.byteswap().view(native.dtype.newbyteorder())
+    # byteswap() does nothing to the types of ml_dtypes 0.5.
+    bits = native.view("u2") if dtype is ml_dtypes.bfloat16 else native
+    swapped = bits.byteswap().view(native.dtype.newbyteorder())
     assert_same(round_trip(swapped), native)
 
 
@@ -248,6 +250,7 @@ class Producer:
         return self.array.__dlpack__(**options)
 
 
+@pytest.mark.skipif(np.__version__[:4] == "2.0.", reason="exports no read-only view")
 @given(views(st.sampled_from([*"?bBhHiIlLefdFD"])))
 def test_dlpack_producers_are_arrays(array):
     assert_same(round_trip(Producer(array)), array)

@@ -38,6 +38,16 @@ def test_only_the_init_symbol_is_exported():
     assert [line.split()[-1] for line in symbols.splitlines()] == ["PyInit__native"]
 
 
+@pytest.mark.parametrize("modules", ["ndwire, pyarrow", "pyarrow, ndwire"])
+def test_it_lives_beside_another_copy_of_abseil(modules):
+    pytest.importorskip("pyarrow")
+    script = f"""
+        import {modules}
+        print(ndwire.loads(ndwire.dumps({{"a": pyarrow.array([1, 2]).to_numpy()}})))
+    """
+    assert run_python(script) == "{'a': array([1, 2])}"
+
+
 def test_the_simd_path_can_be_chosen(monkeypatch):
     assert ndwire.simd() in ("avx512", "avx2", "neon", "scalar")
     monkeypatch.setenv("NDWIRE_SIMD", "scalar")

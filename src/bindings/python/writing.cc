@@ -117,14 +117,21 @@ void AskForHugePages([[maybe_unused]] std::span<std::byte> memory) {
 // Encodes straight into a bytes object of the largest size needed, and then
 // gives back its untouched end.
 nb::object EncodeToBytes(const Tree& tree, const WriteOptions& options) {
-  const size_t bound = Unwrap(EncodedSizeBound(tree, options));
-  nb::object message =
-      Own(PyBytes_FromStringAndSize(nullptr, static_cast<Py_ssize_t>(bound)));
-  const std::span out(
-      reinterpret_cast<std::byte*>(PyBytes_AS_STRING(message.ptr())), bound);
-  AskForHugePages(out);
+  nb::object message;
+  const auto allocate =
+      [&message](size_t bound) -> absl::StatusOr<std::span<std::byte>> {
+    const nb::gil_scoped_acquire gil;
+    message = nb::steal(
+        PyBytes_FromStringAndSize(nullptr, static_cast<Py_ssize_t>(bound)));
+    // The pending MemoryError is what Unwrap raises.
+    if (!message) return absl::CancelledError();
+    const std::span out(
+        reinterpret_cast<std::byte*>(PyBytes_AS_STRING(message.ptr())), bound);
+    AskForHugePages(out);
+    return out;
+  };
   const size_t size =
-      Unwrap(WithoutGil([&] { return EncodeInto(tree, out, options); }));
+      Unwrap(WithoutGil([&] { return EncodeWith(tree, allocate, options); }));
   PyObject* shrunk = message.release().ptr();
   _PyBytes_Resize(&shrunk, static_cast<Py_ssize_t>(size));
   return Own(shrunk);
