@@ -27,8 +27,7 @@ constexpr char kConvertExamples[] = R"(Examples:
   ndwire convert in.ndw out.ndw --codec '*.bias=raw' --codec fast
   ndwire convert in.safetensors out.ndw --dtype bfloat16)";
 
-constexpr char kInput[] =
-    "An .ndw or safetensors file, or a sharded model's folder";
+constexpr char kInput[] = "An .ndw or safetensors file, or a folder of shards";
 
 void AddThreads(CLI::App& command, int& threads) {
   command.add_option("--threads", threads, "How many to use (default: all)")
@@ -40,12 +39,12 @@ void AddConvertOptions(CLI::App& command, ConvertArguments& arguments) {
   command.add_option("IN", arguments.in, kInput)->required();
   command
       .add_option("OUT", arguments.out,
-                  "Ends in .ndw, .safetensors, or / for a folder of shards")
+                  "Ends in .ndw, .safetensors, or / for shards")
       ->required();
   command
       .add_option("--codec", arguments.codecs,
-                  "auto (default), fast, raw or zstd[:LEVEL]. With GLOB,\n"
-                  "for the arrays that match it; the first match wins")
+                  "auto (default), fast, raw or zstd[:LEVEL]\n"
+                  "An array takes the first GLOB that matches it")
       ->allow_extra_args(false)
       ->option_text("[GLOB=]SPEC");
   command
@@ -81,7 +80,7 @@ int Main(int argc, char** argv) {
 
   ConvertArguments conversion;
   CLI::App& convert = *app.add_subcommand(
-      "convert", "Convert between .ndw and safetensors, or change codecs");
+      "convert", "Convert to or from safetensors, or change codecs");
   AddConvertOptions(convert, conversion);
 
   std::string path;

@@ -81,6 +81,7 @@ class Model::Stored final : public StoredArray {
 void Model::Add(Shard shard, std::shared_ptr<const Source> source) {
   const size_t number = shards_.size();
   const Header& header = shards_.emplace_back(std::move(shard)).header;
+  by_name_.reserve(arrays_.size() + header.entries.size());
   for (const Entry& entry : header.entries) {
     by_name_.emplace(entry.name, arrays_.size());
     arrays_.push_back({number, &entry});

@@ -160,8 +160,12 @@ absl::StatusOr<Header> ParseHeader(std::string_view json) {
   dom::parser parser;
   NDWIRE_ASSIGN_OR_RETURN(const dom::object object,
                           ParseObject(parser, json, "the safetensors header"));
+  // A sound entry takes more JSON than this.
+  constexpr size_t kEntryBytes = 40;
+  const size_t count = std::min(object.size(), json.size() / kEntryBytes);
   Header header;
-  absl::flat_hash_set<std::string_view> names;
+  header.entries.reserve(count);
+  absl::flat_hash_set<std::string_view> names(count);
   for (const dom::key_value_pair field : object) {
     if (!names.insert(field.key).second) {
       return Damaged("%s is given twice in the header", Quoted(field.key));
