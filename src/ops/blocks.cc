@@ -62,6 +62,18 @@ const std::byte* BlockReader::Stage(const Block& block, const std::byte* data) {
   return casts_ ? cast_values_ : gathered_;
 }
 
+void BlockReader::Prefetch(const Block& block, size_t array) const {
+  const auto bytes = block.rows * static_cast<int64_t>(DTypeSize(view_.dtype));
+  if (strides_.row != 1 || bytes < 64) return;
+  for (int64_t column = 0; column < block.columns; ++column) {
+    const std::byte* const piece =
+        view_.At(block.offsets[array] + column * strides_.column);
+    for (int64_t i = 0; i < bytes; i += 64) {
+      __builtin_prefetch(piece + i, /*rw=*/0, /*locality=*/2);
+    }
+  }
+}
+
 void Share(int64_t count, int64_t bytes, int threads,
            absl::FunctionRef<void(int64_t first, int64_t end)> work) {
   constexpr int64_t kLeastTask = 256 << 10;

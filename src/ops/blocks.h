@@ -74,6 +74,10 @@ class BlockReader {
     return !casts_ && IsContiguous(block, strides_) ? data : Stage(block, data);
   }
 
+  // Starts to fetch a block of a transposed view, whose many short pieces the
+  // processor does not foresee.
+  void Prefetch(const Block& block, size_t array) const;
+
  private:
   const std::byte* Stage(const Block& block, const std::byte* data);
 

@@ -34,6 +34,26 @@ size_t PlainSize(const View& out, std::span<const Input> inputs) {
   return size <= 4096 ? size : 0;
 }
 
+// Does a small copy that is one run, one value or one plane, without a plan.
+bool CopyPlain(const Input& source, const View& to) {
+  const auto size = static_cast<int64_t>(PlainSize(to, {}));
+  if (size == 0) return false;
+  const View& from = source.view;
+  const size_t width = DTypeSize(to.dtype);
+  if (PlainSize(to, {&source, 1}) > 0) {
+    std::memcpy(to.MutableAt(0), from.data, size * width);
+  } else if (from.shape.empty()) {
+    simd::CopyPlane(1, size, width, from.data, {0, 0}, to.MutableAt(0), {0, 1});
+  } else if (to.shape.size() == 2) {
+    simd::CopyPlane(to.shape[0], to.shape[1], width, from.data,
+                    {from.StrideFromEnd(1), from.StrideFromEnd(0)},
+                    to.MutableAt(0), {to.shape[1], 1});
+  } else {
+    return false;
+  }
+  return true;
+}
+
 bool IsEmpty(std::span<const int64_t> shape) {
   return std::ranges::find(shape, 0) != shape.end();
 }
@@ -65,7 +85,7 @@ bool ShouldStream(const View& out, const Plan& plan, const Options& options) {
   uint64_t bytes = DTypeSize(out.dtype);
   for (const int64_t extent : out.shape) bytes *= extent;
   return StoresFor(bytes) == Stores::kStreaming && plan.fills_lines() &&
-         (options.out != nullptr || plan.transposes());
+         (options.out != nullptr || plan.transposes_far());
 }
 
 // Puts contiguous `values` in their block of `out`, which is array 0.
@@ -103,6 +123,11 @@ class RunReader {
     return {count_ > 0 ? slots_[0].reader.Read(block, first_) : nullptr,
             count_ > 1 ? slots_[1].reader.Read(block, first_ + 1) : nullptr,
             block.size(), static_cast<size_t>(block.position)};
+  }
+
+  void Prefetch(const Block& block) const {
+    for (size_t k = 0; k < count_; ++k)
+      slots_[k].reader.Prefetch(block, first_ + k);
   }
 
  private:
@@ -195,6 +220,9 @@ absl::Status Transform(
             cast(buffers[0], to, run.count);
           };
           for (int64_t index = first; index < end; ++index) {
+            if (plan.transposes_far() && index + 1 < end) {
+              reader.Prefetch(grid[index + 1]);
+            }
             const Block block = grid[index];
             const Run run = reader.Read(block);
             std::byte* const to = out.MutableAt(block.offsets[0]);
@@ -225,10 +253,7 @@ absl::Status CopyElements(const View& from, const View& to,
   }
   const Input target{to, to.dtype};
   const Input source{from, from.dtype};
-  if (const size_t size = PlainSize(to, {&source, 1}); size > 0) {
-    std::memcpy(to.MutableAt(0), from.data, size * DTypeSize(to.dtype));
-    return absl::OkStatus();
-  }
+  if (CopyPlain(source, to)) return absl::OkStatus();
   const Input* const arrays[] = {&target, &source};
   const Plan plan(to.shape, arrays, 1);
   const Grid& grid = plan.grid();
@@ -237,6 +262,9 @@ absl::Status CopyElements(const View& from, const View& to,
         [&](int64_t first, int64_t end) {
           BlockReader reader(from, grid.strides(1), from.dtype);
           for (int64_t index = first; index < end; ++index) {
+            if (plan.transposes_far() && index + 1 < end) {
+              reader.Prefetch(grid[index + 1], 1);
+            }
             const Block block = grid[index];
             if (stream) {
               Scatter(reader.Read(block, 1), block, to, grid.strides(0), true);

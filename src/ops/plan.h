@@ -23,7 +23,10 @@ class Plan {
   const Grid& grid() const { return grid_; }
   // About how many the job touches.
   int64_t bytes() const { return bytes_; }
-  bool transposes() const { return transposes_; }
+  // Whether it transposes more than the caches hold.
+  bool transposes_far() const {
+    return transposes_ && StoresFor(bytes_) == Stores::kStreaming;
+  }
   // Whether blocks fill whole cache lines of the first array, or else go on in
   // the line where the one before them stopped. Streaming stores need that.
   bool fills_lines() const { return fills_lines_; }

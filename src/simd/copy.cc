@@ -146,14 +146,17 @@ bool TransposeTile(int64_t rows, int64_t columns, const std::byte* from,
   constexpr int64_t kSide = 16 / sizeof(T);
   const auto lanes = static_cast<int64_t>(hn::Lanes(d));
   if (rows < kSide || columns < lanes) return false;
-  for (int64_t j = 0; j < columns; j += lanes) {
-    const int64_t column = std::min(j, columns - lanes);
-    for (int64_t i = 0; i < rows; i += kSide) {
-      const int64_t row = std::min(i, rows - kSide);
-      TransposeStrip(
-          d, reinterpret_cast<const T*>(from) + column * from_stride + row,
-          from_stride, reinterpret_cast<T*>(to) + row * to_stride + column,
-          to_stride);
+  // A band is one cache line of the source.
+  for (int64_t band = 0; band < rows; band += 4 * kSide) {
+    for (int64_t j = 0; j < columns; j += lanes) {
+      const int64_t column = std::min(j, columns - lanes);
+      for (int64_t i = band; i < std::min(rows, band + 4 * kSide); i += kSide) {
+        const int64_t row = std::min(i, rows - kSide);
+        TransposeStrip(
+            d, reinterpret_cast<const T*>(from) + column * from_stride + row,
+            from_stride, reinterpret_cast<T*>(to) + row * to_stride + column,
+            to_stride);
+      }
     }
   }
   return true;

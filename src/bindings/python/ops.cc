@@ -70,7 +70,8 @@ nb::object Arange(handle start, handle stop, handle step, handle dtype,
   const ops::Number stride = ToNumber(step);
   const DType type =
       to.TypeFor(dtype, DefaultType(DType::kInt64, {first, end, stride}));
-  const long double steps = (end.real() - first.real()) / stride.real();
+  const auto steps =
+      static_cast<double>((end.real() - first.real()) / stride.real());
   return to.Run(NamedFramework(framework),
                 std::abs(steps) < 1e9 ? static_cast<int64_t>(steps) : INT64_MAX,
                 [&](const Options& options) {
