@@ -8,7 +8,7 @@ ndwire_layer(simd
 # Other processors take the baseline path.
 target_compile_definitions(ndwire_simd PRIVATE HWY_WANT_AVX3_DL)
 target_compile_options(ndwire_simd PRIVATE
-  -include ${CMAKE_CURRENT_SOURCE_DIR}/disabled_targets.h)
+  -include ${CMAKE_CURRENT_SOURCE_DIR}/target.h)
 
 # xxHash picks its instructions when compiled, so it is compiled once for each.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")

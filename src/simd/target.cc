@@ -29,13 +29,13 @@ Paths& State() {
   return paths;
 }
 
+}  // namespace
+
 // A name that this processor cannot take leaves the best path in use.
-[[maybe_unused]] const bool kChosenByEnvironment = [] {
+bool simd::UsePathOfEnvironment() {
   const char* name = std::getenv("NDWIRE_SIMD");
   return name != nullptr && UseSimdPath(name).ok();
-}();
-
-}  // namespace
+}
 
 std::vector<std::string_view> SimdPaths() {
   std::vector<std::string_view> names(State().targets.size());
