@@ -98,6 +98,9 @@ Offset<fb::Array> CreateArray(FlatBufferBuilder& builder,
 
   fb::ArrayBuilder array(builder);
   array.add_extra_chunks(descriptor.extra_chunks);
+  const fb::RowDictionary dictionary(descriptor.dictionary.length,
+                                     descriptor.dictionary.count);
+  if (dictionary.length() != 0) array.add_dictionary(&dictionary);
   array.add_shape(shape);
   array.add_chunk_shape(chunk_shape);
   array.add_strides(strides);
@@ -127,15 +130,31 @@ Offset<fb::Array> CreateTie(FlatBufferBuilder& builder, std::string_view name,
 
 }  // namespace
 
+uint64_t Descriptor::needed_extra_chunks() const {
+  if (dictionary.length == 0) return CountTextChunks(text_bytes());
+  return (dictionary.count + rows_per_chunk() - 1) / rows_per_chunk();
+}
+
 size_t Descriptor::decoded_size(uint64_t chunk) const {
-  if (chunk < grid.size()) return grid.elements(chunk) * item_size;
+  if (chunk < grid.size()) {
+    const uint64_t count = grid.elements(chunk);
+    return dictionary.length == 0
+               ? count * item_size
+               : count / dictionary.length * sizeof(uint32_t);
+  }
+  if (dictionary.length != 0) {
+    const uint64_t first = (chunk - grid.size()) * rows_per_chunk();
+    return std::min(rows_per_chunk(), dictionary.count - first) * row_bytes();
+  }
   return std::min(kTextChunkBytes,
                   text_bytes() - (chunk - grid.size()) * kTextChunkBytes);
 }
 
 ChunkType Descriptor::chunk_type(uint64_t chunk) const {
   const DType dtype = info.dtype.value_or(DType());
-  if (chunk >= grid.size()) return {dtype};
+  if (chunk >= grid.size())
+    return {dtype, static_cast<size_t>(dictionary.length)};
+  if (dictionary.length != 0) return {DType::kUint32};
   const auto [row, sheet] = grid.row_and_sheet(chunk);
   return {GridType(dtype), static_cast<size_t>(row),
           static_cast<size_t>(sheet)};

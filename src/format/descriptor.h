@@ -29,6 +29,14 @@ constexpr DType GridType(DType dtype) {
   return IsText(dtype) ? DType::kUint64 : dtype;
 }
 
+// The distinct rows of an array, which its extra chunks hold. The chunks of its
+// grid then hold a uint32_t for each of their rows.
+struct RowDictionary {
+  // The elements of a row, or 0 if there is no dictionary.
+  uint64_t length = 0;
+  uint64_t count = 0;
+};
+
 // A tie has only `info.name` and `info.tied_to`, and no chunks.
 struct Descriptor {
   ArrayInfo info;
@@ -46,6 +54,7 @@ struct Descriptor {
   uint64_t extra_chunks = 0;
   // Of text: where the text of each chunk of the grid ends.
   std::vector<uint64_t> text_ends;
+  RowDictionary dictionary;
 
   bool raw() const { return codec.kind == Codec::Kind::kRaw; }
   uint64_t chunks() const { return grid.size() + extra_chunks; }
@@ -55,7 +64,13 @@ struct Descriptor {
     return text_ends.empty() ? 0 : text_ends.back();
   }
 
-  // Of a chunk of the grid, or of text.
+  // Of the dictionary.
+  uint64_t row_bytes() const { return dictionary.length * item_size; }
+  uint64_t rows_per_chunk() const { return kBandBytes / row_bytes(); }
+  // What the text or the dictionary takes.
+  uint64_t needed_extra_chunks() const;
+
+  // The bytes of a chunk's values, as its codec sees them.
   size_t decoded_size(uint64_t chunk) const;
   // These two are for a readable array.
   ChunkType chunk_type(uint64_t chunk) const;

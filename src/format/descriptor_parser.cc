@@ -123,6 +123,24 @@ absl::Status ParseParams(const fb::TypeParams& table, ArrayInfo& info) {
   return CheckParams(*info.dtype, info.shape, params);
 }
 
+absl::Status ParseDictionary(const fb::RowDictionary& given,
+                             Descriptor& descriptor) {
+  descriptor.dictionary = {given.length(), given.count()};
+  const uint64_t row_bytes = descriptor.row_bytes();
+  if (descriptor.raw() || IsText(descriptor.info.dtype.value_or(DType())) ||
+      given.count() == 0 || row_bytes < sizeof(uint32_t) ||
+      row_bytes > kBandBytes ||
+      given.count() * row_bytes > descriptor.grid_bytes) {
+    return Malformed(
+        kWhat,
+        absl::StrFormat(
+            "a dictionary of %d rows of %d elements does not suit the array",
+            given.count(), given.length()));
+  }
+  return CheckLimit("the size of a dictionary", given.count() * row_bytes,
+                    kMaxDictionaryBytes);
+}
+
 absl::Status ParseExtraChunks(const fb::Array& table, Descriptor& descriptor) {
   ArrayInfo& info = descriptor.info;
   descriptor.extra_chunks = table.extra_chunks();
@@ -136,11 +154,14 @@ absl::Status ParseExtraChunks(const fb::Array& table, Descriptor& descriptor) {
       return Malformed(kWhat, "text needs a rising end for each chunk");
     }
   }
-  const uint64_t expected = CountTextChunks(descriptor.text_bytes());
+  if (table.dictionary() != nullptr) {
+    NDWIRE_RETURN_IF_ERROR(ParseDictionary(*table.dictionary(), descriptor));
+  }
+  const uint64_t expected = descriptor.needed_extra_chunks();
   if (descriptor.extra_chunks != expected) {
-    return Malformed(
-        kWhat, absl::StrFormat("it has %d extra chunks, but its text needs %d",
-                               descriptor.extra_chunks, expected));
+    return Malformed(kWhat,
+                     absl::StrFormat("it has %d extra chunks, but needs %d",
+                                     descriptor.extra_chunks, expected));
   }
   info.decoded_bytes += descriptor.text_bytes();
   return absl::OkStatus();

@@ -24,6 +24,7 @@ inline constexpr uint64_t kMaxFrameBytes = uint64_t{1} << 30;
 inline constexpr uint64_t kMaxExpandedBytes = uint64_t{1} << 20;
 inline constexpr uint64_t kMaxDecodedChunkBytes = uint64_t{16} << 20;
 inline constexpr uint64_t kMaxStoredChunkBytes = uint64_t{32} << 20;
+inline constexpr uint64_t kMaxDictionaryBytes = uint64_t{32} << 20;
 inline constexpr uint64_t kMaxAlignment = uint64_t{2} << 20;
 
 // "the size of a name is 70000, but at most 65535 is allowed"

@@ -4,6 +4,6 @@ ndwire_layer(io
     ndw_archive.cc ndw_array.cc read_arrays.cc read_boxes.cc read_text.cc
     reader.cc scan.cc verify.cc
     appender.cc chunk_values.cc container_writer.cc copy_archive.cc plan.cc
-    save.cc write_arrays.cc writer.cc
+    repeated_rows.cc save.cc write_arrays.cc writer.cc
   USES ndwire_format
   PRIVATE absl::flat_hash_map absl::flat_hash_set)

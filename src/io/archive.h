@@ -38,6 +38,9 @@ class StoredArray {
   // A hint that the chunk will be read soon.
   virtual void Prefetch(uint64_t /*chunk*/) const {}
 
+  // The bytes that reading chunks may keep allocated for as long as this lives.
+  virtual uint64_t held_bytes() const { return 0; }
+
   // The chunks of a text array hold each element's length, as a uint64_t. The
   // elements' bytes follow in that order, in further chunks of kTextChunkBytes.
   // This is where in them the text of each chunk of the grid ends.

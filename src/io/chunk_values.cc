@@ -171,7 +171,7 @@ absl::StatusOr<ChunkValues> TextValues(const Tensor& tensor,
 
 void SetTextEnds(std::vector<uint64_t> text_ends, Descriptor& descriptor) {
   descriptor.text_ends = std::move(text_ends);
-  descriptor.extra_chunks = CountTextChunks(descriptor.text_bytes());
+  descriptor.extra_chunks = descriptor.needed_extra_chunks();
   descriptor.info.decoded_bytes += descriptor.text_bytes();
 }
 

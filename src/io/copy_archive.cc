@@ -11,13 +11,11 @@
 #include "src/io/read_arrays.h"
 #include "src/io/read_boxes.h"
 #include "src/io/read_text.h"
+#include "src/io/repeated_rows.h"
 #include "src/io/write_arrays.h"
 
 namespace ndwire {
 namespace {
-
-// A batch is closed once its descriptors take this much, as scales can be many.
-constexpr uint64_t kBatchDescriptorBytes = uint64_t{8} << 20;
 
 class Copier {
  public:
@@ -86,12 +84,15 @@ class Copier {
     arrays_.clear();
     text_.reset();
     source_bytes_ = 0;
-    uint64_t descriptor_bytes = 0;
+    uint64_t held = 0;
     while (next < archive_.size() && jobs_.size() < kArraysAtOnce &&
-           descriptor_bytes < kBatchDescriptorBytes && !text_) {
+           held < kHeldBytesAtOnce && !text_) {
       NDWIRE_ASSIGN_OR_RETURN(arrays_.emplace_back(), archive_.Array(next++));
       NDWIRE_RETURN_IF_ERROR(Plan(*arrays_.back(), jobs_.emplace_back()));
-      descriptor_bytes += jobs_.back().body.size();
+      const ArrayJob& job = jobs_.back();
+      // A dictionary is written before another is built.
+      if (job.descriptor.dictionary.length != 0) break;
+      held += job.body.size() + arrays_.back()->held_bytes();
     }
     return absl::OkStatus();
   }
@@ -122,15 +123,27 @@ class Copier {
         source_bytes_, 2 * item_size * Box{{}, from.chunk_shape}.elements());
     if (IsText(stored)) return PlanText(array, job);
 
-    job.values = [this, &array](
-                     const Descriptor& descriptor, uint64_t chunk,
-                     std::span<std::byte> room) -> absl::StatusOr<ByteSpan> {
+    const ChunkValues values =
+        [&array](const Descriptor& descriptor, uint64_t chunk,
+                 std::span<std::byte> room) -> absl::StatusOr<ByteSpan> {
       const Box box = descriptor.grid.box(chunk);
       NDWIRE_RETURN_IF_ERROR(
-          InSource(ReadBox({&array, box, descriptor.chunk_type(chunk).dtype,
-                            room.data(), descriptor.grid.strides(box.shape)})));
+          ReadBox({&array, box, descriptor.chunk_type(chunk).dtype, room.data(),
+                   descriptor.grid.strides(box.shape)}));
       return room;
     };
+    // An array that has a dictionary is worth a thorough probe.
+    NDWIRE_ASSIGN_OR_RETURN(
+        std::optional<ChunkValues> rows,
+        FindRepeatedRows(values, array.held_bytes() > 0, job.descriptor));
+    if (rows) {
+      job.values = *std::move(rows);
+    } else {
+      job.values = [this, values](const Descriptor& descriptor, uint64_t chunk,
+                                  std::span<std::byte> room) {
+        return Filled(values(descriptor, chunk, room).status(), room);
+      };
+    }
     return job.Seal();
   }
 
@@ -151,7 +164,9 @@ class Copier {
                 job.descriptor);
     job.values = [this, &array](const Descriptor&, uint64_t chunk,
                                 std::span<std::byte> room) {
-      return Filled(array, array.ReadChunk(chunk, room, Stores::kCached), room);
+      return Filled(InArray(array.ReadChunk(chunk, room, Stores::kCached),
+                            array.info().name),
+                    room);
     };
     return job.Seal();
   }
@@ -170,15 +185,15 @@ class Copier {
     job.stored_sizes = entry.chunk_sizes;
     job.values = [this, array](const Descriptor&, uint64_t chunk,
                                std::span<std::byte> room) {
-      return Filled(*array, array->ReadStored(chunk, room), room);
+      return Filled(InArray(array->ReadStored(chunk, room), array->info().name),
+                    room);
     };
     return absl::OkStatus();
   }
 
-  absl::StatusOr<ByteSpan> Filled(const StoredArray& array,
-                                  const absl::Status& status,
+  absl::StatusOr<ByteSpan> Filled(const absl::Status& status,
                                   ByteSpan room) const {
-    NDWIRE_RETURN_IF_ERROR(InSource(InArray(status, array.info().name)));
+    NDWIRE_RETURN_IF_ERROR(InSource(status));
     return room;
   }
 

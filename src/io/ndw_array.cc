@@ -1,6 +1,7 @@
 #include "src/io/ndw_array.h"
 
 #include <algorithm>
+#include <cstring>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -23,6 +24,10 @@ absl::StatusOr<std::unique_ptr<NdwArray>> NdwArray::Open(const Source& source,
   if (info.tied_to) NDWIRE_RETURN_IF_ERROR(array->FollowTie(index));
   NDWIRE_RETURN_IF_ERROR(InArray(array->LocateChunks(end), info.name));
   if (info.tied_to) info.stored_bytes = 0;
+  if (array->descriptor_.dictionary.length != 0) {
+    array->dictionary_ =
+        std::vector<DictionaryChunk>(array->descriptor_.extra_chunks);
+  }
   return array;
 }
 
@@ -113,18 +118,80 @@ absl::Status NdwArray::ReadRaw(uint64_t chunk, std::span<std::byte> out,
   return absl::OkStatus();
 }
 
-absl::Status NdwArray::ReadChunk(uint64_t chunk, std::span<std::byte> out,
-                                 Stores stores) const {
-  if (chunk < descriptor_.raw_chunks()) return ReadRaw(chunk, out, stores);
+absl::Status NdwArray::Decode(uint64_t chunk, std::span<std::byte> out,
+                              Stores stores) const {
   LoanedScratch scratch;
   NDWIRE_ASSIGN_OR_RETURN(
       const ByteSpan stored,
       source_.View(offsets_[chunk], entry_.chunk_sizes[chunk], *scratch));
-  NDWIRE_RETURN_IF_ERROR(Check(chunk, stored));
+  // Decoders take any input, and leave it in the cache for the checksum.
   const absl::Status status =
       DecodeChunk(descriptor_.codec, descriptor_.chunk_type(chunk).dtype,
                   stored, out, stores);
+  NDWIRE_RETURN_IF_ERROR(Check(chunk, stored));
   return status.ok() ? status : Annotate(status, absl::StrCat("chunk ", chunk));
+}
+
+absl::StatusOr<const std::byte*> NdwArray::DictionaryRows(size_t part) const {
+  DictionaryChunk& decoded = dictionary_[part];
+  std::call_once(decoded.once, [&] {
+    const uint64_t chunk = descriptor_.grid.size() + part;
+    absl::StatusOr<Buffer> rows =
+        Buffer::Allocate(descriptor_.decoded_size(chunk));
+    decoded.status = rows.ok() ? Decode(chunk, rows->span(), Stores::kCached)
+                               : rows.status();
+    decoded.rows = std::move(rows).value_or(Buffer());
+  });
+  NDWIRE_RETURN_IF_ERROR(decoded.status);
+  return decoded.rows.data();
+}
+
+absl::Status NdwArray::ReadRows(uint64_t chunk, std::span<std::byte> out,
+                                Stores stores) const {
+  const size_t row_bytes = descriptor_.row_bytes();
+  if (out.size() % row_bytes != 0) {
+    return absl::DataLossError(
+        absl::StrFormat("chunk %d has %d bytes, which are not whole rows of %d",
+                        chunk, out.size(), row_bytes));
+  }
+  std::vector<uint32_t> numbers(out.size() / row_bytes);
+  NDWIRE_RETURN_IF_ERROR(Decode(
+      chunk, std::as_writable_bytes(std::span(numbers)), Stores::kCached));
+  const auto per_part = static_cast<uint32_t>(descriptor_.rows_per_chunk());
+  std::vector<const std::byte*> parts(dictionary_.size());
+  for (const uint32_t number : numbers) {
+    if (number >= descriptor_.dictionary.count) {
+      return absl::DataLossError(
+          absl::StrFormat("chunk %d names row %d, but the dictionary has %d",
+                          chunk, number, descriptor_.dictionary.count));
+    }
+    const size_t part = number / per_part;
+    if (parts[part] != nullptr) continue;
+    NDWIRE_ASSIGN_OR_RETURN(parts[part], DictionaryRows(part));
+  }
+  // Streaming pays only for whole cache lines.
+  const bool streamed = stores == Stores::kStreaming &&
+                        (row_bytes % 64 == 0 || row_bytes >= 1024);
+  std::byte* to = out.data();
+  for (const uint32_t number : numbers) {
+    const std::byte* row =
+        parts[number / per_part] + number % per_part * row_bytes;
+    if (streamed) {
+      simd::StreamBytes(row, to, row_bytes);
+    } else {
+      std::memcpy(to, row, row_bytes);
+    }
+    to += row_bytes;
+  }
+  if (streamed) simd::FinishStreaming();
+  return absl::OkStatus();
+}
+
+absl::Status NdwArray::ReadChunk(uint64_t chunk, std::span<std::byte> out,
+                                 Stores stores) const {
+  if (chunk < descriptor_.raw_chunks()) return ReadRaw(chunk, out, stores);
+  return dictionary_.empty() ? Decode(chunk, out, stores)
+                             : ReadRows(chunk, out, stores);
 }
 
 void NdwArray::Prefetch(uint64_t chunk) const {

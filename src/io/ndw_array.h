@@ -4,7 +4,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <span>
+#include <vector>
 
 #include "absl/container/inlined_vector.h"
 #include "absl/status/statusor.h"
@@ -28,6 +30,9 @@ class NdwArray final : public StoredArray {
   absl::Status ReadChunk(uint64_t chunk, std::span<std::byte> out,
                          Stores stores) const override;
   void Prefetch(uint64_t chunk) const override;
+  uint64_t held_bytes() const override {
+    return descriptor_.dictionary.count * descriptor_.row_bytes();
+  }
   std::span<const uint64_t> text_ends() const override {
     return descriptor_.text_ends;
   }
@@ -40,6 +45,13 @@ class NdwArray final : public StoredArray {
   absl::Status ReadStored(uint64_t chunk, std::span<std::byte> out) const;
 
  private:
+  // A chunk of the row dictionary, decoded when it is first needed.
+  struct DictionaryChunk {
+    std::once_flag once;
+    absl::Status status;
+    Buffer rows;
+  };
+
   explicit NdwArray(const Source& source) : source_(source) {}
 
   absl::Status Parse(const Index& index, size_t number);
@@ -48,12 +60,18 @@ class NdwArray final : public StoredArray {
   absl::Status Check(uint64_t chunk, ByteSpan stored) const;
   absl::Status ReadRaw(uint64_t chunk, std::span<std::byte> out,
                        Stores stores) const;
+  absl::Status Decode(uint64_t chunk, std::span<std::byte> out,
+                      Stores stores) const;
+  absl::Status ReadRows(uint64_t chunk, std::span<std::byte> out,
+                        Stores stores) const;
+  absl::StatusOr<const std::byte*> DictionaryRows(size_t part) const;
 
   const Source& source_;
   Descriptor descriptor_;
   Index::Array entry_ = {};
   // Of each chunk's own bytes.
   absl::InlinedVector<uint64_t, 2> offsets_;
+  mutable std::vector<DictionaryChunk> dictionary_;
 };
 
 }  // namespace ndwire

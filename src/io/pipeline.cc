@@ -1,6 +1,8 @@
 #include "src/io/pipeline.h"
 
 #include <algorithm>
+#include <chrono>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -20,6 +22,20 @@ std::vector<Scratch>& IdleScratch() {
   return idle;
 }
 
+// The wait is mostly shorter than waking from a sleep would take.
+void AwaitTurn(const std::atomic<uint32_t>& turn, uint32_t mine) {
+  using Clock = std::chrono::steady_clock;
+  if (turn == mine) return;
+  const auto end = Clock::now() + std::chrono::microseconds(200);
+  for (uint32_t now = turn; now != mine; now = turn) {
+    if (Clock::now() < end) {
+      std::this_thread::yield();
+    } else {
+      turn.wait(now);
+    }
+  }
+}
+
 }  // namespace
 
 int WorkerCount(int requested, size_t count, uint64_t task_bytes) {
@@ -37,9 +53,7 @@ absl::Status RunInOrder(size_t count, int workers, Stage produce, Stage commit,
   bool failed = false;  // Guarded by the turn.
   return ParallelFor(count, workers, [&](size_t index, int worker) {
     absl::Status status = produce(index, worker);
-    for (uint32_t now = turn; now != static_cast<uint32_t>(index); now = turn) {
-      turn.wait(now);
-    }
+    AwaitTurn(turn, static_cast<uint32_t>(index));
     if (status.ok() && !failed) status = commit(index, worker);
     failed |= !status.ok();
     const bool committed = !failed;

@@ -18,8 +18,10 @@
 
 namespace ndwire {
 
-// A job of bounded memory has no more arrays open than this.
+// A job of bounded memory has no more arrays open than this, and opens no more
+// once they hold this much.
 inline constexpr size_t kArraysAtOnce = 4096;
+inline constexpr uint64_t kHeldBytesAtOnce = uint64_t{8} << 20;
 
 // How many threads to give `count` tasks that each hold `task_bytes` of working
 // memory, so that together they hold a bounded amount on any machine.

@@ -8,6 +8,7 @@
 #include "absl/strings/str_format.h"
 #include "src/core/status.h"
 #include "src/format/limits.h"
+#include "src/io/repeated_rows.h"
 
 namespace ndwire {
 namespace {
@@ -157,6 +158,14 @@ absl::Status Planner::PlanTensor(std::string_view name, const Tensor& tensor,
     job.values = *std::move(values);
   } else {
     job.values = TensorValues(tensor);
+    NDWIRE_ASSIGN_OR_RETURN(
+        std::optional<ChunkValues> rows,
+        FindRepeatedRows(
+            job.values,
+            job.descriptor.grid.banded() &&
+                Box{{}, info.shape}.SameLayout(info.strides, tensor.strides()),
+            job.descriptor));
+    if (rows) job.values = *std::move(rows);
   }
   return job.Seal();
 }

@@ -16,7 +16,7 @@ namespace {
 
 // How many tasks ahead of the workers the disk is asked to be.
 constexpr size_t kPrefetchedRuns = 32;
-// Smaller chunks are left to the system's own read-ahead.
+// A smaller chunk is not worth a system call.
 constexpr uint64_t kLeastPrefetchedBytes = uint64_t{64} << 10;
 
 DType StoredType(const BoxRead& read) {
@@ -93,7 +93,10 @@ absl::Status ReadBoxes(std::span<const BoxRead> reads, int threads,
   std::atomic<size_t> prefetched = 1;
   const auto prefetch = [&](size_t array, uint64_t touched) {
     const BoxRead& read = reads[array];
-    if (ChunkBytes(read) >= kLeastPrefetchedBytes) {
+    // Whole arrays are read in the order of the file, where the system's own
+    // read-ahead is faster, and leaves larger pages in the cache.
+    if (read.box.shape != read.array->info().shape &&
+        ChunkBytes(read) >= kLeastPrefetchedBytes) {
       read.array->Prefetch(grids[array].Touched(read.box, touched));
     }
     return absl::OkStatus();

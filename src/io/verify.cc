@@ -33,6 +33,8 @@ class ArrayCheck {
     }
   }
 
+  uint64_t held_bytes() const { return array_ ? array_->held_bytes() : 0; }
+
   uint64_t steps() const {
     if (array_ == nullptr) return 0;
     if (too_new_ != nullptr) return too_new_->descriptor().chunks();
@@ -138,8 +140,10 @@ std::vector<absl::Status> VerifyArchive(const Archive& archive,
                       ProgressTotal(archive, options.progress));
   for (size_t next = 0; next < archive.size();) {
     std::vector<ArrayCheck> checks;
-    while (next < archive.size() && checks.size() < kArraysAtOnce) {
-      checks.emplace_back(archive.Array(next++));
+    uint64_t held = 0;
+    while (next < archive.size() && checks.size() < kArraysAtOnce &&
+           held < kHeldBytesAtOnce) {
+      held += checks.emplace_back(archive.Array(next++)).held_bytes();
     }
     const absl::Status status = RunChecks(checks, options.threads, meter);
     for (const ArrayCheck& check : checks) {

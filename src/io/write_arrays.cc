@@ -30,7 +30,7 @@ size_t RoomFor(const ArrayJob& job, uint64_t chunk) {
 uint64_t ProgressOf(const ArrayJob& job, uint64_t chunk) {
   const Descriptor& descriptor = job.descriptor;
   if (chunk >= descriptor.grid.size()) {
-    return Verbatim(job) ? 0 : descriptor.decoded_size(chunk);
+    return descriptor.text_ends.empty() ? 0 : descriptor.decoded_size(chunk);
   }
   const std::optional<DType> dtype = descriptor.info.dtype;
   return descriptor.grid.elements(chunk) *

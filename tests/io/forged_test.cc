@@ -25,6 +25,7 @@ struct Fields {
   std::vector<uint64_t> text_ends;
   uint32_t item_size = 0;
   uint64_t features = 0;
+  fb::RowDictionary dictionary;
 };
 
 std::string Body(const Fields& f) {
@@ -36,7 +37,8 @@ std::string Body(const Fields& f) {
                       f.chunk_shape.empty() ? nullptr : &f.chunk_shape, 3,
                       fb::ByteOrder::Little, static_cast<fb::Order>(f.order),
                       &f.strides, f.tied_to, 0, f.extra_chunks, &f.text_ends,
-                      f.item_size, static_cast<fb::Feature>(f.features)));
+                      f.item_size, static_cast<fb::Feature>(f.features), 0, 0,
+                      f.dictionary.count() > 0 ? &f.dictionary : nullptr));
 }
 
 void Add(Forge& forge, const Fields& fields,
@@ -48,6 +50,32 @@ void Add(Forge& forge, const Fields& fields,
 Tensor Uint8s(std::string_view values) {
   return Must(Tensor::Wrap(DType::kUint8, {std::ssize(values)}, {},
                            static_cast<const void*>(values.data())));
+}
+
+// A zstd frame of one stored block, of fewer than 32 bytes.
+std::string Zstd(const std::string& bytes) {
+  return "\x28\xB5\x2F\xFD\x20" +
+         std::string(1, static_cast<char>(bytes.size())) +
+         Forge::Little(bytes.size() << 3 | 1).substr(0, 3) + bytes;
+}
+
+std::string RowNumbers(std::initializer_list<uint32_t> numbers) {
+  std::string bytes;
+  for (const uint32_t n : numbers) bytes += Forge::Little(n).substr(0, 4);
+  return Zstd(bytes);
+}
+
+TEST(ForgedTest, RowsComeFromTheDictionary) {
+  Forge forge(false);
+  Add(forge,
+      {.name = "",
+       .shape = {12},
+       .codec = 1,
+       .chunk_shape = {8},
+       .extra_chunks = 1,
+       .dictionary = {4, 2}},
+      {RowNumbers({1, 0}), RowNumbers({1}), Zstd("abcdefgh")});
+  EXPECT_TRUE(Same(Decode(AsBytes(forge.Finish())), Uint8s("efghabcdefgh")));
 }
 
 TEST(ForgedTest, ANewerArrayIsListedSkippedCheckedAndCopied) {
@@ -148,6 +176,15 @@ TEST(ForgedTest, MalformedArraysAreRefused) {
       {{.tied_to = "y"}, {}, "missing"},
       {{.extra_chunks = 1}, {"abc", "d"}, "extra chunks"},
       {{.codec = 1}, {"not zstd"}, "chunk 0"},
+      {{.shape = {8}, .dictionary = {4, 1}}, {}, "dictionary"},
+      {{.shape = {8}, .codec = 1, .dictionary = {0, 1}}, {}, "dictionary"},
+      {{.shape = {8}, .codec = 1, .dictionary = {4, 3}}, {}, "dictionary"},
+      {{.shape = {9}, .codec = 1, .extra_chunks = 1, .dictionary = {4, 1}},
+       {RowNumbers({0, 0}), Zstd("abcd")},
+       "whole rows"},
+      {{.shape = {8}, .codec = 1, .extra_chunks = 1, .dictionary = {4, 1}},
+       {RowNumbers({0, 1}), Zstd("abcd")},
+       "names row 1"},
       {{.dtype = kString}, {}, "rising end"},
       {text, {lengths(1, 1), "abc"}, "do not add up"},
       {text, {lengths(-1, 4), "abc"}, "do not add up"},

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <vector>
 
 #include "src/io/archive.h"
@@ -119,6 +120,49 @@ TEST(WriterTest, ManyArraysAreCopiedAndFoundByName) {
     ASSERT_TRUE(
         Same(reader.Read(std::get<std::string>(key)), *leaf.As<Tensor>()));
   }
+}
+
+// `rows` rows drawn from the first `distinct` of a table.
+Tensor Lookup(int64_t rows, int64_t distinct, int64_t length) {
+  const Tensor table = RandomTensor(DType::kFloat32, {distinct, length});
+  Tensor out = Must(Tensor::Allocate(DType::kFloat32, {rows, length}));
+  std::mt19937 random(1);
+  for (int64_t i = 0; i < rows; ++i) {
+    std::copy_n(table.data() + random() % distinct * 4 * length, 4 * length,
+                out.mutable_data() + i * 4 * length);
+  }
+  return out;
+}
+
+TEST(WriterTest, RepeatedRowsAreStoredOnce) {
+  const Tensor lookup = Lookup(9000, 300, 1001);
+  const Tensor row = RandomTensor(DType::kInt16, {5, 7});
+  const std::pair<Tensor, size_t> cases[] = {
+      {lookup, 300 * 4004},
+      {Lookup(40000, 9, 16).Transpose(), 40000},
+      {Must(row.Broadcast({500000, 5, 7})), 4000}};
+  for (const auto& [tensor, most] : cases) {
+    std::string bytes = Message(tensor, {.threads = 1});
+    EXPECT_LT(bytes.size(), most);
+    EXPECT_TRUE(bytes == Message(tensor, {.threads = 3}));
+    EXPECT_LT(Must(Copied(bytes, {"fast"})).size(), most);
+    const Reader reader = Must(Reader::FromMemory(AsBytes(bytes)));
+    EXPECT_TRUE(Same(reader.ReadAll({.threads = 3}), tensor));
+    EXPECT_THAT(reader.Verify(), testing::IsEmpty());
+    // Within the dictionary's last chunk.
+    bytes[bytes.size() - 40] ^= 1;
+    EXPECT_TRUE(HasStatus(reader.ReadAll(), Code::kDataLoss, "is damaged"));
+  }
+  const std::string bytes = Must(Copied(Message(lookup, {"raw"})));
+  EXPECT_LT(bytes.size(), 300 * 4004);
+  EXPECT_TRUE(
+      Same(Must(Reader::FromMemory(AsBytes(bytes))).Read("", {500, 7}, {30, 9}),
+           Must(Must(lookup.Slice(0, {500, 530})).Slice(1, {7, 16}))));
+
+  // It looks as if rows repeat, but more than half are distinct.
+  const Tensor mixed = RandomTensor(DType::kFloat32, {2000, 1001});
+  std::copy_n(Lookup(800, 4, 1001).data(), 800 * 4004, mixed.mutable_data());
+  EXPECT_TRUE(Same(Decode(AsBytes(Message(mixed))), mixed));
 }
 
 // A flat dict that came from a foreign file.
