@@ -16,7 +16,7 @@ namespace {
 constexpr size_t kRare = 1024;
 
 template <typename T>
-Alignment AlignAs(const Values& sample) {
+Alignment AlignIntegersAs(const Values& sample) {
   using Signed = std::make_signed_t<T>;
   const size_t count = sample.count();
   const auto at = [&](size_t i) {
@@ -49,43 +49,67 @@ Alignment AlignAs(const Values& sample) {
   return alignment;
 }
 
-}  // namespace
+template <typename T>
+FloatAlignment AlignFloatsAs(const Values& sample, const DTypeInfo& type,
+                             int mantissa_bits) {
+  const size_t count = sample.count();
+  const auto top = [&](size_t i) -> uint16_t {
+    const T value = LoadLittle<T>(&sample.bytes[i * sizeof(T)]);
+    return sizeof(T) == 1 ? value << 8 : value >> (8 * sizeof(T) - 16) % 64;
+  };
+  const auto magnitude = [&](size_t i) -> int16_t { return top(i) & 0x7FFF; };
+  uint32_t negative = 0;
+  int16_t highest = 0;
+  for (size_t i = 0; i < count; ++i) {
+    negative += top(i) >> 15;
+    const int16_t here = magnitude(i);
+    highest = here > highest ? here : highest;
+  }
 
-Alignment AlignFloats(const Values& sample, const DTypeInfo& type,
-                      int mantissa_bits) {
-  // Moves the sign to the bottom, among the bits that are stored as they are.
-  const Alignment plain = {.width = sample.width, .rotation = 1};
-  const int dropped = type.exponent_bits + mantissa_bits - 8;
+  // The sign is coded if it gains more than the mantissa bit that it displaces.
+  // A constant sign costs nothing where it is.
+  const size_t rarer = std::min<size_t>(negative, count - negative);
+  const size_t even_enough = type.exponent_bits < 8 ? 45 : 36;
+  const bool codes_sign =
+      rarer * kRare > count && rarer * 100 < even_enough * count;
+  const int leading = type.exponent_bits + (codes_sign ? 1 : 0);
+  const int dropped = (codes_sign ? leading : leading + mantissa_bits) - 8;
+  // Otherwise it moves to the bottom, among the bits stored as they are.
+  const int rotation = codes_sign ? 0 : 1;
+  const FloatAlignment plain = {{sample.width, rotation}, std::min(leading, 8)};
   if (dropped <= 0) return plain;
 
   // The top `dropped` bits of the exponent go there too. They cost nothing if
-  // they are constant, which they are for a window of exponents.
-  return WithUnsigned(sample.width, [&]<typename T>(T) -> Alignment {
-    const size_t count = sample.count();
-    // The top 15 bits of a magnitude.
-    const auto top = [&](size_t i) -> int16_t {
-      const uint64_t value = LoadLittle<T>(&sample.bytes[i * sizeof(T)]);
-      return value << (64 - 8 * sizeof(T)) >> 48 & 0x7FFF;
-    };
-    const int binade = 1 << (15 - type.exponent_bits);
-    const int window = 1 << (15 - dropped);
-    int16_t highest = 0;
-    for (size_t i = 0; i < count; ++i) highest = std::max(highest, top(i));
-    // A window from 0 holds the zeros too. Any other leaves room above.
-    if (highest < window) return {sample.width, 1 + dropped};
-    const int lowest = (highest / binade + 8) * binade - window;
-    uint32_t below = 0;
-    for (size_t i = 0; i < count; ++i) below += top(i) < lowest ? 1 : 0;
-    if (below * kRare > count) return plain;
-    return {sample.width, 1 + dropped,
-            static_cast<uint64_t>(lowest / binade) << type.mantissa_bits};
+  // they are constant, which they are for a window of exponents. One from 0
+  // holds the zeros too; any other leaves room above.
+  const int binade = 1 << (15 - type.exponent_bits);
+  const int window = 1 << (15 - dropped);
+  const int lowest =
+      highest < window ? 0 : (highest / binade + 8) * binade - window;
+  uint32_t below = 0;
+  for (size_t i = 0; lowest > 0 && i < count; ++i)
+    below += magnitude(i) < lowest ? 1 : 0;
+  if (below * kRare > count) return plain;
+  return {{.width = sample.width,
+           .rotation = rotation + dropped,
+           .bias = static_cast<uint64_t>(lowest / binade) << type.mantissa_bits,
+           .sign_drop = codes_sign ? dropped : 0},
+          leading - dropped};
+}
+
+}  // namespace
+
+FloatAlignment AlignFloats(const Values& sample, const DTypeInfo& type,
+                           int mantissa_bits) {
+  return WithUnsigned(sample.width, [&]<typename T>(T) {
+    return AlignFloatsAs<T>(sample, type, mantissa_bits);
   });
 }
 
 Alignment AlignIntegers(const Values& sample) {
   if (sample.width == 1) return {};
-  return WithUnsigned(sample.width,
-                      [&]<typename T>(T) { return AlignAs<T>(sample); });
+  return WithUnsigned(
+      sample.width, [&]<typename T>(T) { return AlignIntegersAs<T>(sample); });
 }
 
 }  // namespace ndwire

@@ -93,8 +93,7 @@ absl::StatusOr<size_t> EncodeChunk(const Codec& codec, const ChunkType& type,
   }
   if (codec.kind != Codec::Kind::kRaw) {
     const bool fast = codec.kind == Codec::Kind::kFast;
-    return EncodeLossless(type, fast ? kFastEffort : AutoEffort(type.dtype),
-                          values, out);
+    return EncodeLossless(type, EffortFor(type.dtype, fast), values, out);
   }
   simd::CopyBytes(values.data(), out.data(), values.size(), Stores::kCached);
   return values.size();

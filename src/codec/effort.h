@@ -22,14 +22,18 @@ struct Effort {
   float level_charge;
   float symbol_charge;
   int zstd_level;
+  // Higher, to make up for text and lengths being coded apart.
+  int text_level;
 };
 
-inline constexpr Effort kFastEffort = {4096, false, 0.15F, 100, 0.0003F, 1};
-inline constexpr Effort kAutoEffort = {8192, true, 0.02F, 20, 0.0003F, 3};
+inline constexpr Effort kFastEffort = {4096, false, 0.15F, 100, 0.0003F, 1, 1};
+inline constexpr Effort kAutoEffort = {8192, true, 0.02F, 20, 0.0003F, 3, 5};
 
-// Any byte-wise Huffman coder catches some mantissa bits of a float with a
-// short exponent, so only a nearly exact code is smaller than those.
-inline constexpr Effort kShortExponentEffort = {65536, true, 0.005F, 8, 0, 3};
+// The top byte of a float16 holds mantissa bits, which any byte-wise Huffman
+// coder catches. Only a nearly exact code is smaller than those.
+inline constexpr Effort kFloat16FastEffort = {8192,   true, 0.2F, 200,
+                                              0.002F, 1,    1};
+inline constexpr Effort kFloat16AutoEffort = {65536, true, 0.005F, 8, 0, 3, 5};
 
 // Whether `dtype` has a sign, an exponent and a mantissa that fill its bytes.
 constexpr bool IsWholeFloat(DType dtype) {
@@ -37,9 +41,11 @@ constexpr bool IsWholeFloat(DType dtype) {
   return type.mantissa_bits > 0 && type.bits == 8 * type.size;
 }
 
-constexpr const Effort& AutoEffort(DType dtype) {
-  return Info(dtype).component == DType::kFloat16 ? kShortExponentEffort
-                                                  : kAutoEffort;
+constexpr const Effort& EffortFor(DType dtype, bool fast) {
+  if (Info(dtype).component == DType::kFloat16) {
+    return fast ? kFloat16FastEffort : kFloat16AutoEffort;
+  }
+  return fast ? kFastEffort : kAutoEffort;
 }
 
 }  // namespace ndwire

@@ -25,7 +25,10 @@ enum class Method : uint8_t {
   kSparse,     // A bitmap of the values that are not the common one, and those.
   kPredicted,  // Residuals.
   kSplit,      // Each byte plane.
+  kPieces,     // Each kPieceBytes of the values.
 };
+
+inline constexpr size_t kPieceBytes = size_t{128} << 10;
 
 // Chunks lie at most this deep within one another.
 inline constexpr int kMaxNesting = 4;

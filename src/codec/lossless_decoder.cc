@@ -40,13 +40,13 @@ absl::StatusOr<std::span<std::byte>> Room(const Target& target, size_t size) {
 
 // Decodes the next chunk of `in`, which has its size before it unless `last`.
 absl::Status DecodeInner(InCursor& in, bool last, const Target& outer,
-                         std::span<std::byte> values, int width) {
+                         std::span<std::byte> values, int width,
+                         Stores stores = Stores::kCached) {
   const size_t size = last ? in.rest().size() : in.Get(sizeof(uint32_t));
   const uint8_t* const coded = in.Take(size);
   if (coded == nullptr)
     return absl::DataLossError("an inner chunk is cut short");
-  return Decode({coded, size},
-                {values, width, Stores::kCached, outer.depth + 1});
+  return Decode({coded, size}, {values, width, stores, outer.depth + 1});
 }
 
 absl::Status DecodeConstant(std::span<const uint8_t> value,
@@ -90,13 +90,34 @@ absl::Status DecodeSparse(InCursor in, const Target& target) {
 }
 
 absl::Status DecodePredicted(InCursor in, const Target& target) {
-  const uint64_t packed = in.Get(sizeof(uint32_t));
-  const Predictor predictor = {.left = (packed & 1) != 0,
-                               .above = static_cast<uint32_t>(packed >> 1)};
-  NDWIRE_RETURN_IF_ERROR(
-      DecodeInner(in, true, target, target.values, target.width));
-  simd::Unpredict(target.values.data(), target.count(), target.width,
-                  predictor);
+  Predictor predictor;
+  predictor.near = in.Get(sizeof(uint32_t));
+  predictor.far = in.Get(sizeof(uint32_t));
+  if (predictor.near == 0 ||
+      std::max(predictor.near, predictor.far) > target.count()) {
+    return absl::DataLossError(absl::StrFormat(
+        "it predicts from %d and %d places back, among %d values",
+        predictor.near, predictor.far, target.count()));
+  }
+  // Values are read again as neighbours, so they cannot be streamed at once.
+  const bool streams = target.stores == Stores::kStreaming;
+  std::span<std::byte> values = target.values;
+  if (streams) {
+    NDWIRE_ASSIGN_OR_RETURN(values, Room(target, values.size()));
+  }
+  NDWIRE_RETURN_IF_ERROR(DecodeInner(in, true, target, values, target.width));
+  simd::Unpredict(values.data(), target.count(), target.width, predictor,
+                  streams ? target.values.data() : nullptr);
+  return absl::OkStatus();
+}
+
+absl::Status DecodePieces(InCursor in, const Target& target) {
+  for (std::span rest = target.values; !rest.empty();) {
+    const std::span piece = rest.first(std::min(rest.size(), kPieceBytes));
+    rest = rest.subspan(piece.size());
+    NDWIRE_RETURN_IF_ERROR(DecodeInner(in, rest.empty(), target, piece,
+                                       target.width, target.stores));
+  }
   return absl::OkStatus();
 }
 
@@ -140,6 +161,8 @@ absl::Status Decode(std::span<const uint8_t> coded, const Target& target) {
       return DecodePredicted(InCursor(body), target);
     case Method::kSplit:
       return DecodeSplit(InCursor(body), target);
+    case Method::kPieces:
+      return DecodePieces(InCursor(body), target);
   }
   return absl::UnimplementedError(
       absl::StrFormat("its method, %d, needs a newer ndwire", coded[0]));

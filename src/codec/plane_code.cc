@@ -110,6 +110,7 @@ size_t ChunkCode::Passes() const {
 void WriteChunkCode(const ChunkCode& code, OutCursor& out) {
   const int width = code.alignment.width;
   out.Put(code.alignment.rotation, 1);
+  out.Put(code.alignment.sign_drop, 1);
   out.Put(code.alignment.bias, width);
   for (int p = 0; p < width; ++p) WritePlane(code.planes[p], out);
 }
@@ -118,11 +119,13 @@ absl::StatusOr<ChunkCode> ReadChunkCode(int width, InCursor& in) {
   ChunkCode code;
   code.alignment.width = width;
   code.alignment.rotation = static_cast<int>(in.Get(1));
+  code.alignment.sign_drop = static_cast<int>(in.Get(1));
   code.alignment.bias = in.Get(width);
-  if (code.alignment.rotation >= 8 * width) {
+  if (const int shift =
+          std::max(code.alignment.rotation, code.alignment.sign_drop);
+      shift >= 8 * width) {
     return absl::DataLossError(
-        absl::StrFormat("it rotates values of %d bits by %d", 8 * width,
-                        code.alignment.rotation));
+        absl::StrFormat("it shifts values of %d bits by %d", 8 * width, shift));
   }
   for (int p = 0; p < width; ++p) {
     if (!ReadPlane(in, code.planes[p]) || !in.ok()) {

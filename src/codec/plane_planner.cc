@@ -57,16 +57,19 @@ bool LooksRandom(std::span<const uint8_t> bytes, int bits) {
 // Plans one plane from its sampled bytes.
 class Planner {
  public:
+  // Without `builds`, a code's size is estimated but the code is not built.
   Planner(std::span<const uint8_t> bytes, size_t count, int width,
-          const Effort& effort)
+          const Effort& effort, bool builds)
       : bytes_(bytes),
         sampled_(bytes.size()),
         count_(count),
         miss_bits_(8 * MissBytes(width)),
-        effort_(effort) {}
+        effort_(effort),
+        builds_(builds) {}
 
-  // Returns the expected bits. A float's top plane has `exponent_bits`.
-  float Plan(int exponent_bits, PlaneCode& plane) {
+  // Returns the expected bits. A float's top plane starts with
+  // `leading_bits` of sign and exponent.
+  float Plan(int leading_bits, PlaneCode& plane) {
     uint8_t any = 0;
     uint8_t all = UINT8_MAX;
     for (const uint8_t byte : bytes_) {
@@ -76,16 +79,16 @@ class Planner {
     plane.field = Covering(any ^ all);
     plane.fill = all & ~plane.field.mask();
     if (any == all ||
-        (exponent_bits == 0 && LooksRandom(bytes_, plane.field.bits))) {
+        (leading_bits == 0 && LooksRandom(bytes_, plane.field.bits))) {
       return plane.field.bits;
     }
     counts_ = CountBytes(bytes_);
     const float uncoded = PlanField(plane);
     // Coding a second plane doubles the time, so it must gain more.
-    const float worthwhile = uncoded - (exponent_bits > 0 ? 0.05F : 0.15F);
+    const float worthwhile = uncoded - (leading_bits > 0 ? 0.05F : 0.15F);
     PlaneCode coded = {.fill = std::nullopt};
-    const bool exponent_alone = !effort_.codes_mantissa && exponent_bits > 0;
-    const float bits = PlanCode(exponent_alone ? 8 - exponent_bits : 0,
+    const bool exponent_alone = !effort_.codes_mantissa && leading_bits > 0;
+    const float bits = PlanCode(exponent_alone ? 8 - leading_bits : 0,
                                 exponent_alone, worthwhile, coded);
     if (bits >= worthwhile) return uncoded;
     plane = std::move(coded);
@@ -150,7 +153,7 @@ class Planner {
         if (cost < best) {
           best = cost;
           best_raw = raw;
-          bits = raw + entropy;
+          bits = raw + std::max(entropy, 1.0F);
           std::fill(std::copy_n(merged.begin(), size, weights.begin()),
                     weights.end(), 0);
         }
@@ -181,6 +184,7 @@ class Planner {
     float bits = limit;
     plane.field = {.bits = ChooseRawBits(least_raw, weights, bits)};
     if (bits >= limit) return limit;
+    if (!builds_) return bits + 0.05F;
     if (sampled_ < count_) AddUnseen(weights, 256 >> plane.field.bits);
     const CodeCharges charges = {
         .visit = effort_.visit_charge,
@@ -198,19 +202,23 @@ class Planner {
   float count_;
   float miss_bits_;
   const Effort& effort_;
+  bool builds_;
   Counts counts_{};
 };
 
-}  // namespace
-
-absl::StatusOr<PlanePlan> PlanPlanes(const Values& sample, size_t count,
-                                     DType dtype, const Effort& effort) {
-  const bool floats = IsWholeFloat(dtype);
+absl::StatusOr<PlanePlan> Plan(const Values& sample, size_t count, DType dtype,
+                               const Effort& effort, bool builds) {
   PlanePlan plan;
   Alignment& alignment = plan.code.alignment;
-  alignment =
-      floats ? AlignFloats(sample, Info(dtype), effort.codes_mantissa ? 1 : 0)
-             : AlignIntegers(sample);
+  int leading_bits = 0;
+  if (IsWholeFloat(dtype)) {
+    const FloatAlignment found =
+        AlignFloats(sample, Info(dtype), effort.codes_mantissa ? 1 : 0);
+    alignment = found.alignment;
+    leading_bits = found.leading_bits;
+  } else {
+    alignment = AlignIntegers(sample);
+  }
 
   thread_local Scratch scratch;
   const size_t stride = sample.count() + simd::kSlack;
@@ -222,14 +230,26 @@ absl::StatusOr<PlanePlan> PlanPlanes(const Values& sample, size_t count,
   simd::SplitPlanes(sample.bytes.data(), sample.count(), alignment, planes);
 
   for (int p = 0; p < sample.width; ++p) {
-    const bool top = floats && p == sample.width - 1;
-    const int exponent_bits =
-        top ? std::min<int>(Info(dtype).exponent_bits, 8) : 0;
-    plan.bits +=
-        Planner({planes[p], sample.count()}, count, sample.width, effort)
-            .Plan(exponent_bits, plan.code.planes[p]);
+    plan.bits += Planner({planes[p], sample.count()}, count, sample.width,
+                         effort, builds)
+                     .Plan(p + 1 == sample.width ? leading_bits : 0,
+                           plan.code.planes[p]);
   }
   return plan;
+}
+
+}  // namespace
+
+absl::StatusOr<PlanePlan> PlanPlanes(const Values& sample, size_t count,
+                                     DType dtype, const Effort& effort) {
+  return Plan(sample, count, dtype, effort, true);
+}
+
+absl::StatusOr<float> EstimatePlanes(const Values& sample, size_t count,
+                                     DType dtype, const Effort& effort) {
+  NDWIRE_ASSIGN_OR_RETURN(const PlanePlan plan,
+                          Plan(sample, count, dtype, effort, false));
+  return plan.bits;
 }
 
 }  // namespace ndwire

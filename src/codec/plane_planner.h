@@ -24,6 +24,10 @@ struct PlanePlan {
 absl::StatusOr<PlanePlan> PlanPlanes(const Values& sample, size_t count,
                                      DType dtype, const Effort& effort);
 
+// About the `bits` of that plan, in less time.
+absl::StatusOr<float> EstimatePlanes(const Values& sample, size_t count,
+                                     DType dtype, const Effort& effort);
+
 }  // namespace ndwire
 
 #endif  // NDWIRE_SRC_CODEC_PLANE_PLANNER_H_

@@ -4,13 +4,16 @@
 #include <bit>
 #include <functional>
 #include <memory>
+#include <tuple>
+#include <utility>
 
 namespace ndwire {
 namespace {
 
 // Searches over states (placed, open): the likeliest `placed` symbols have
-// their leaves, and the current level has `open` nodes left. The next step
-// makes one of them a leaf, or splits them all into a new level.
+// their leaves, and the current level has `open` nodes left. Each step gives
+// the next symbol a leaf, perhaps after splitting all open nodes into a new
+// level.
 class Search {
  public:
   // `tails[i]` is the probability of the symbols from rank i on.
@@ -18,44 +21,41 @@ class Search {
       : tails_(tails),
         symbols_(symbols),
         charges_(charges),
-        costs_(std::make_unique_for_overwrite<float[]>((symbols + 1) *
-                                                       (symbols + 1))) {
-    Row(symbols)[0] = 0;
+        costs_(std::make_unique_for_overwrite<float[]>(symbols * symbols)) {
+    // The cost of what remains after a leaf, by the open nodes before it.
+    std::array<float, kMaxNodes + 1> after_leaf{};
+    int searched = 0;
     for (int placed = symbols - 1; placed >= 0; --placed) {
-      const int left = symbols - placed;
       const int widest = Widest(placed);
-      float* const row = Row(placed);
-      const float* const after_leaf = Row(placed + 1) - 1;
+      float* const row = &costs_[placed * symbols];
+      std::copy_n(after_leaf.begin(), widest + 1, row);
       row[0] = tails[placed] * charges.miss;
-      std::fill(row + widest + 1, row + left, kNever);
-      row[left] = 0;
-      for (int open = widest; open > 0; --open) {
-        // Only a few nodes are ever best split many ways.
-        const float split = open > 4 ? BestSplit<3>(placed, open)
-                                     : BestSplit<kMaxDigitBits>(placed, open);
-        row[open] = std::min(after_leaf[open], split);
-      }
+      TrySplits(std::make_integer_sequence<int, kMaxDigitBits>(), placed,
+                widest, after_leaf.data(), row);
+      std::copy_n(row, widest + 1, after_leaf.begin() + 1);
+      if (searched > widest)
+        std::fill_n(&after_leaf[widest + 2], searched - widest, kNever);
+      if (const int left = symbols - placed; widest < left - 1)
+        after_leaf[left] = kNever;
+      searched = widest;
     }
   }
 
   // Follows the best steps from the root.
   void Trace(PrefixCode& code) const {
-    int placed = 0;
-    int open = 1;
-    while (open > 0 && placed < symbols_) {
-      const bool splits = code.levels.empty() ||
-                          Cost(placed, open) < Cost(placed + 1, open - 1);
-      if (splits) {
-        const float best = BestSplit<kMaxDigitBits>(placed, open);
-        int bits = 1;
-        while (SplitCost(placed, open, bits) > best) ++bits;
-        code.levels.push_back({bits, 0});
-        open <<= bits;
-      } else {
-        ++code.levels.back().leaves;
-        ++placed;
-        --open;
+    for (int placed = 0, open = 1; open > 0 && placed < symbols_;
+         ++placed, --open) {
+      float best = placed == 0 ? kNever : Cost(placed + 1, open - 1);
+      int split = 0;
+      for (int bits = 1; bits <= kMaxDigitBits && open << bits <= kMaxNodes;
+           ++bits) {
+        const float cost = LevelCost(placed, open, bits) +
+                           Cost(placed + 1, (open << bits) - 1);
+        if (cost < best) std::tie(best, split) = std::pair(cost, bits);
       }
+      if (split > 0) code.levels.push_back({split, 0});
+      open <<= split;
+      ++code.levels.back().leaves;
     }
   }
 
@@ -66,35 +66,45 @@ class Search {
   // than its share, so such states are not searched.
   int Widest(int placed) const {
     const float share = tails_[placed] - tails_[placed + 1];
-    const int left = symbols_ - placed - 1;
+    const int most = std::min(symbols_ - placed - 1, kMaxNodes - 2);
     const float bound = 1.5F * tails_[placed];
-    return bound >= share * left
-               ? left
-               : std::min(left, static_cast<int>(bound / share) + 6);
+    return bound >= share * most
+               ? most
+               : std::min(most, static_cast<int>(bound / share) + 6);
   }
-
-  float* Row(int placed) const { return &costs_[placed * (symbols_ + 1)]; }
 
   // Of the steps that remain.
   float Cost(int placed, int open) const {
-    return Row(placed)[std::min(open, symbols_ - placed)];
+    if (open >= symbols_ - placed) return 0;
+    return open > Widest(placed) ? kNever : costs_[placed * symbols_ + open];
   }
 
-  float SplitCost(int placed, int open, int bits) const {
+  float LevelCost(int placed, int open, int bits) const {
     const float each =
         charges_.visit + (open > 1 ? charges_.parents : 0) + bits;
-    const float here = tails_[placed] * each + charges_.level;
-    return open << bits > kMaxNodes ? kNever
-                                    : here + Cost(placed, open << bits);
+    return tails_[placed] * each + charges_.level;
   }
 
-  template <int kMostBits>
-  float BestSplit(int placed, int open) const {
-    float best = kNever;
-    for (int bits = 1; bits <= kMostBits; ++bits) {
-      best = std::min(best, SplitCost(placed, open, bits));
+  // The width is a constant so that the loop vectorizes.
+  template <int kBits>
+  void TrySplit(int placed, int widest, const float* __restrict after_leaf,
+                float* __restrict row) const {
+    if (widest == 0) return;
+    row[1] =
+        std::min(row[1], LevelCost(placed, 1, kBits) + after_leaf[1 << kBits]);
+    // Only a few nodes are ever best split many ways.
+    const int last =
+        std::min({widest, kMaxNodes >> kBits, kBits > 2 ? 8 : kMaxNodes});
+    const float level = LevelCost(placed, 2, kBits);
+    for (int open = 2; open <= last; ++open) {
+      const float cost = level + after_leaf[open << kBits];
+      row[open] = cost < row[open] ? cost : row[open];
     }
-    return best;
+  }
+  template <int... kBelow>
+  void TrySplits(std::integer_sequence<int, kBelow...> /*widths*/, int placed,
+                 int widest, const float* after_leaf, float* row) const {
+    (TrySplit<kBelow + 1>(placed, widest, after_leaf, row), ...);
   }
 
   const float* tails_;

@@ -27,18 +27,24 @@ Values TakeRuns(const Values& values, size_t most, std::byte* room, Take take) {
   }
   // `most` is meant for a chunk of 1 MiB. A smaller one takes a larger share,
   // but fewer bytes.
-  const size_t runs =
-      std::clamp(size * most >> 19, kMinSampleBytes, most) / kRunBytes;
+  const size_t taken = std::clamp(size * most >> 19, kMinSampleBytes, most);
+  // Fetching a run takes as long as counting it, so a large sample has longer
+  // ones.
+  const size_t lines = taken > kCheckBytes ? 2 : 1;
+  const size_t run_bytes = lines * kRunBytes;
+  const size_t runs = taken / run_bytes;
   // In runs, with 16 fractional bits.
-  const uint64_t stretch = (uint64_t{size / kRunBytes} << 16) / runs;
+  const uint64_t stretch = (uint64_t{size / run_bytes} << 16) / runs;
   for (size_t run = 0; run < runs; ++run) {
     const uint64_t begin = run * stretch >> 16;
     const uint64_t length = ((run + 1) * stretch >> 16) - begin;
     const uint64_t chosen =
-        begin + ((run * run * kGolden >> 32) * length >> 32);
-    take(chosen * kRunBytes, kRunBytes, room + run * kRunBytes);
+        begin + (((run * run + 1) * kGolden >> 32) * length >> 32);
+    for (size_t at = 0; at < run_bytes; at += kRunBytes) {
+      take(chosen * run_bytes + at, kRunBytes, room + run * run_bytes + at);
+    }
   }
-  return {{room, runs * kRunBytes}, values.width};
+  return {{room, runs * run_bytes}, values.width};
 }
 
 }  // namespace
@@ -57,6 +63,23 @@ Values TakeSample(const Values& values, size_t most, Predictor predictor,
         simd::Predict(values.bytes.data(), at / values.width,
                       (at + size) / values.width, values.width, predictor, to);
       });
+}
+
+Values Thin(const Values& sample, std::byte* room) {
+  if (sample.bytes.size() <= kCheckBytes) return sample;
+  constexpr size_t kRuns = kCheckBytes / kRunBytes;
+  const size_t runs = sample.bytes.size() / kRunBytes;
+  for (size_t run = 0; run < kRuns; ++run) {
+    std::memcpy(room + run * kRunBytes,
+                &sample.bytes[run * runs / kRuns * kRunBytes], kRunBytes);
+  }
+  return {{room, kCheckBytes}, sample.width};
+}
+
+bool IsConstant(const Values& values) {
+  const auto& [bytes, width] = values;
+  return bytes.empty() || std::memcmp(bytes.data(), bytes.data() + width,
+                                      bytes.size() - width) == 0;
 }
 
 float ShareLikeNeighbour(const Values& sample, int bits) {

@@ -20,15 +20,22 @@ struct Values {
   int width = 1;
 };
 
-inline constexpr size_t kMaxSampleBytes = 65536;
-
 // Copies runs from all over `values` into `room`: at most `most` bytes, which
-// is at most kMaxSampleBytes. Of few values the sample is all of them.
+// is 4096 or more. Of few values the sample is all of them.
 Values TakeSample(const Values& values, size_t most, std::byte* room);
 
 // The residuals of the same runs.
 Values TakeSample(const Values& values, size_t most, Predictor predictor,
                   std::byte* room);
+
+// This much of a sample is enough to tell what kind of data it is.
+inline constexpr size_t kCheckBytes = 8192;
+
+// At most kCheckBytes of `sample`, in `room` if that is not all of it.
+Values Thin(const Values& sample, std::byte* room);
+
+// Whether no two values differ.
+bool IsConstant(const Values& values);
 
 // The share of values whose top `bits` bits equal those of the value before.
 float ShareLikeNeighbour(const Values& sample, int bits);

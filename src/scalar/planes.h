@@ -24,14 +24,21 @@ struct Alignment {
   int width = 1;
   int rotation = 0;
   uint64_t bias = 0;
+  // The top bit changes places with the one this far below it.
+  int sign_drop = 0;
 
   template <std::unsigned_integral T>
   NDWIRE_HOST_DEVICE constexpr T Apply(T value) const {
-    return std::rotl(static_cast<T>(value - bias), rotation);
+    return std::rotl(SwapSign(static_cast<T>(value - bias)), rotation);
   }
   template <std::unsigned_integral T>
   NDWIRE_HOST_DEVICE constexpr T Undo(T aligned) const {
-    return static_cast<T>(std::rotr(aligned, rotation) + bias);
+    return static_cast<T>(SwapSign(std::rotr(aligned, rotation)) + bias);
+  }
+  template <std::unsigned_integral T>
+  NDWIRE_HOST_DEVICE constexpr T SwapSign(T value) const {
+    const T differ = (value ^ value << sign_drop) & T{1} << (8 * sizeof(T) - 1);
+    return static_cast<T>(value ^ differ ^ differ >> sign_drop);
   }
 };
 

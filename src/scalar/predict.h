@@ -12,11 +12,11 @@
 
 namespace ndwire {
 
-// Subtracts the value `above` places back, unless that is 0; then, if `left`,
-// the difference one place back. Values before the first are 0.
+// From each value, subtracts the one `near` places back. Unless `far` is 0,
+// does the same to the differences with `far`. Values before the first are 0.
 struct Predictor {
-  bool left = false;
-  uint32_t above = 0;
+  uint32_t near = 1;
+  uint32_t far = 0;
 };
 
 // 0, -1, 1, -2, ... become 0, 1, 2, 3, ...
@@ -33,15 +33,13 @@ NDWIRE_HOST_DEVICE constexpr T UnZigZag(T code) {
 template <std::unsigned_integral T>
 NDWIRE_HOST_DEVICE T Residual(const std::byte* values, size_t i,
                               Predictor predictor) {
-  const auto back = [&](bool used, size_t distance) -> T {
-    return used && distance <= i
-               ? LoadLittle<T>(values + (i - distance) * sizeof(T))
-               : 0;
+  const auto back = [&](size_t distance) -> T {
+    return distance <= i ? LoadLittle<T>(values + (i - distance) * sizeof(T))
+                         : 0;
   };
-  const bool above = predictor.above != 0;
-  return ZigZag<T>(back(true, 0) - back(predictor.left, 1) -
-                   back(above, predictor.above) +
-                   back(predictor.left && above, size_t{predictor.above} + 1));
+  const size_t far = predictor.far;
+  const T earlier = far == 0 ? 0 : back(far) - back(far + predictor.near);
+  return ZigZag<T>(back(0) - back(predictor.near) - earlier);
 }
 
 }  // namespace ndwire

@@ -109,7 +109,8 @@ HWY_INLINE auto WithLookup(const ByteTable& table, Use use) {
   const int rows = std::popcount(table.rows());
   if (rows <= 2) return use(Rows<2>(table));
   if (rows <= 4) return use(Rows<4>(table));
-  if (rows <= 8) return use(Rows<8>(table));
+  if (rows <= 6) return use(Rows<6>(table));
+  if (rows <= 10) return use(Rows<10>(table));
   return use(Rows<16>(table));
 }
 

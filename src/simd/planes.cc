@@ -17,6 +17,15 @@ namespace ndwire::simd::HWY_NAMESPACE {
 
 #if NDWIRE_VECTOR_BYTES
 
+template <typename T>
+HWY_INLINE ByteVec SwapSign(ByteVec v, int drop) {
+  if (drop == 0) return v;
+  const auto top = hn::Set(hn::ScalableTag<T>(), T{1} << (8 * sizeof(T) - 1));
+  const auto differ =
+      hn::And(hn::Xor(As<T>(v), hn::ShiftLeftSame(As<T>(v), drop)), top);
+  return hn::Xor(v, AsBytes(hn::Or(differ, hn::ShiftRightSame(differ, drop))));
+}
+
 // Splits the `kLanes` values at `from`. Each round takes even and odd bytes.
 template <typename T>
 HWY_INLINE void SplitVector(const uint8_t* from, const Alignment& alignment,
@@ -28,7 +37,9 @@ HWY_INLINE void SplitVector(const uint8_t* from, const Alignment& alignment,
   HWY_UNROLL(8)
   for (size_t j = 0; j < kWidth; ++j) {
     const auto value = As<T>(hn::LoadU(kBytes, from + j * kLanes));
-    v[j] = RotateLeft<T>(AsBytes(hn::Sub(value, bias)), alignment.rotation);
+    v[j] = RotateLeft<T>(
+        SwapSign<T>(AsBytes(hn::Sub(value, bias)), alignment.sign_drop),
+        alignment.rotation);
   }
   HWY_UNROLL(3)
   for (size_t round = 1; round < kWidth; round *= 2) {
@@ -81,8 +92,10 @@ HWY_INLINE void JoinVector(const uint8_t* const* planes, size_t i,
   }
   HWY_UNROLL(8)
   for (size_t j = 0; j < kWidth; ++j) {
-    const ByteVec value =
-        AsBytes(hn::Add(As<T>(RotateLeft<T>(v[j], -alignment.rotation)), bias));
+    const ByteVec value = AsBytes(
+        hn::Add(As<T>(SwapSign<T>(RotateLeft<T>(v[j], -alignment.rotation),
+                                  alignment.sign_drop)),
+                bias));
     if constexpr (kStores == Stores::kStreaming) {
       hn::Stream(value, kBytes, to + j * kLanes);
     } else {

@@ -1,8 +1,11 @@
 #include "src/simd/predict.h"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 
 #include "src/scalar/width.h"
+#include "src/simd/copy.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "src/simd/predict.cc"
@@ -17,73 +20,120 @@ template <typename T>
 void PredictAs(const std::byte* values, size_t begin, size_t end,
                Predictor predictor, std::byte* HWY_RESTRICT residuals) {
   size_t i = begin;
-  for (; i < std::min(end, size_t{predictor.above} + 1); ++i) {
+  for (; i < std::min(end, size_t{predictor.near} + predictor.far); ++i) {
     StoreLittle(Residual<T>(values, i, predictor),
                 residuals + (i - begin) * sizeof(T));
   }
   // From here every neighbour exists. Without branches, the loop vectorizes.
-  const T left = predictor.left ? ~T{0} : 0;
-  const T above = predictor.above != 0 ? ~T{0} : 0;
-  const size_t back = predictor.above * sizeof(T);
+  const size_t near = predictor.near * sizeof(T);
+  const size_t far = predictor.far * sizeof(T);
+  const T has_far = far != 0 ? ~T{0} : 0;
   for (; i < end; ++i) {
     const std::byte* const at = values + i * sizeof(T);
-    const T here = LoadLittle<T>(at) - (LoadLittle<T>(at - back) & above);
-    const T before = LoadLittle<T>(at - sizeof(T)) -
-                     (LoadLittle<T>(at - sizeof(T) - back) & above);
-    StoreLittle(ZigZag<T>(here - (before & left)),
+    const T here = LoadLittle<T>(at) - LoadLittle<T>(at - near);
+    const T earlier = LoadLittle<T>(at - far) - LoadLittle<T>(at - far - near);
+    StoreLittle(ZigZag<T>(here - (earlier & has_far)),
                 residuals + (i - begin) * sizeof(T));
   }
 }
 
-// Replaces each value by its sum with all before it, starting from `sum`.
-template <typename T>
-T RunningSum(std::byte* values, size_t count, T sum) {
-  size_t i = 0;
 #if NDWIRE_VECTOR_BYTES
-  const hn::Full128<T> d;
-  const hn::Full128<uint8_t> bytes;
-  const auto last = hn::BitCast(
-      d, hn::Or(hn::Iota(bytes, 0), hn::Set(bytes, 16 - sizeof(T))));
-  auto sums = hn::Set(d, sum);
-  for (; i + hn::Lanes(d) <= count; i += hn::Lanes(d)) {
-    auto* const at = reinterpret_cast<uint8_t*>(values + i * sizeof(T));
-    auto v = hn::BitCast(d, hn::LoadU(bytes, at));
-    if constexpr (sizeof(T) <= 1) v = hn::Add(v, hn::ShiftLeftBytes<1>(d, v));
-    if constexpr (sizeof(T) <= 2) v = hn::Add(v, hn::ShiftLeftBytes<2>(d, v));
-    if constexpr (sizeof(T) <= 4) v = hn::Add(v, hn::ShiftLeftBytes<4>(d, v));
-    v = hn::Add(v, hn::ShiftLeftBytes<8>(d, v));
-    hn::StoreU(hn::BitCast(bytes, hn::Add(v, sums)), bytes, at);
-    sums = hn::Add(sums, hn::TableLookupBytes(v, last));
-  }
-  sum = hn::GetLane(sums);
+
+// The widest vector whose bytes one instruction can shuffle freely.
+inline constexpr size_t kSpan = kLanes == 64 ? 64 : 16;
+inline constexpr hn::CappedTag<uint8_t, kSpan> kSpanTag;
+using Span = hn::Vec<decltype(kSpanTag)>;
+
+// A negative index gives 0.
+HWY_INLINE Span Shuffle(Span v, Span indices) {
+#if HWY_TARGET == HWY_AVX3_DL
+  const __mmask64 wanted = ~_mm512_movepi8_mask(indices.raw);
+  return {_mm512_maskz_permutexvar_epi8(wanted, indices.raw, v.raw)};
+#else
+  return hn::TableLookupBytesOr0(v, indices);
 #endif
-  for (; i < count; ++i) {
-    sum += LoadLittle<T>(values + i * sizeof(T));
-    StoreLittle(sum, values + i * sizeof(T));
-  }
-  return sum;
 }
 
 template <typename T>
-void UnpredictAs(std::byte* values, size_t count, Predictor predictor) {
-  // In pieces, so that the later steps find each in the first-level cache.
-  constexpr size_t kPiece = 8192 / sizeof(T);
-  const size_t back = predictor.above * sizeof(T);
-  T sum = 0;
-  for (size_t begin = 0; begin < count; begin += kPiece) {
-    const size_t end = std::min(begin + kPiece, count);
-    for (size_t i = begin; i < end; ++i) {
-      std::byte* const at = values + i * sizeof(T);
+HWY_INLINE Span AddAs(Span a, Span b) {
+  const hn::Repartition<T, decltype(kSpanTag)> d;
+  return hn::BitCast(kSpanTag, hn::Add(hn::BitCast(d, a), hn::BitCast(d, b)));
+}
+
+// AddBack in whole vectors, for a distance of `back` bytes within a vector that
+// kSteps doublings make a whole one. Returns where it stopped.
+template <typename T, int kSteps>
+uint8_t* AddWithin(uint8_t* at, const uint8_t* end, size_t back) {
+  std::array<Span, kSteps> shifts;
+  for (int step = 0; step < kSteps; ++step) {
+    shifts[step] = hn::Sub(hn::Iota(kSpanTag, 0),
+                           hn::Set(kSpanTag, std::min(back << step, kSpan)));
+  }
+  // For each byte, the last of its chain in the vector before.
+  uint8_t last[kSpan];
+  for (size_t i = 0; i < kSpan; ++i)
+    last[i] = i < back ? kSpan - back + i : last[i - back];
+  const Span carried = hn::LoadU(kSpanTag, last);
+  Span before = hn::LoadU(kSpanTag, at - kSpan);
+  for (; at + kSpan <= end; at += kSpan) {
+    Span sums = hn::LoadU(kSpanTag, at);
+    for (const Span shift : shifts) sums = AddAs<T>(sums, Shuffle(sums, shift));
+    before = AddAs<T>(sums, Shuffle(before, carried));
+    hn::StoreU(before, kSpanTag, at);
+  }
+  return at;
+}
+
+#endif
+
+// Adds to each value from byte `begin` to `end`, in order, the one `back` bytes
+// before it.
+template <typename T>
+void AddBack(uint8_t* values, size_t begin, size_t end, size_t back) {
+  const auto add = [&](size_t i) {
+    StoreLittle<T>(LoadLittle<T>(values + i) + LoadLittle<T>(values + i - back),
+                   values + i);
+  };
+  size_t i = std::max(begin, back);
+#if NDWIRE_VECTOR_BYTES
+  for (; i < std::min(kSpan, end); i += sizeof(T)) add(i);
+  if (back < kSpan && i < end) {
+    constexpr int kMostSteps = std::countr_zero(kSpan / sizeof(T));
+    i = AddWithin<T, kMostSteps>(values + i, values + end, back) - values;
+  }
+  for (; i + kSpan <= end; i += kSpan) {
+    hn::StoreU(AddAs<T>(hn::LoadU(kSpanTag, values + i),
+                        hn::LoadU(kSpanTag, values + i - back)),
+               kSpanTag, values + i);
+  }
+#endif
+  for (; i < end; i += sizeof(T)) add(i);
+}
+
+template <typename T>
+void UnpredictAs(std::byte* residuals, size_t count, Predictor predictor,
+                 std::byte* copy) {
+  // In pieces, so that each step finds its values in the first-level cache. The
+  // step with `far` keeps behind the values that the other still reads.
+  constexpr size_t kPiece = 8192;
+  auto* const values = reinterpret_cast<uint8_t*>(residuals);
+  const size_t size = count * sizeof(T);
+  const size_t near = predictor.near * sizeof(T);
+  const size_t far = predictor.far * sizeof(T);
+  size_t done = 0;
+  for (size_t begin = 0; begin < size; begin += kPiece) {
+    const size_t end = std::min(begin + kPiece, size);
+    for (size_t i = begin / sizeof(T); i < end / sizeof(T); ++i) {
+      uint8_t* const at = values + i * sizeof(T);
       StoreLittle(UnZigZag(LoadLittle<T>(at)), at);
     }
-    if (predictor.left) {
-      sum = RunningSum(values + begin * sizeof(T), end - begin, sum);
-    }
-    if (back == 0) continue;
-    for (size_t i = std::max<size_t>(begin, predictor.above); i < end; ++i) {
-      std::byte* const at = values + i * sizeof(T);
-      StoreLittle<T>(LoadLittle<T>(at) + LoadLittle<T>(at - back), at);
-    }
+    AddBack<T>(values, begin, end, near);
+    const size_t ready =
+        far == 0 || end == size ? end : end - std::min(near, end);
+    if (far != 0) AddBack<T>(values, done, ready, far);
+    if (copy != nullptr)
+      StreamBytes(residuals + done, copy + done, ready - done);
+    done = ready;
   }
 }
 
@@ -93,10 +143,10 @@ void Predict(const std::byte* values, size_t begin, size_t end, int width,
       values, begin, end, predictor, residuals);
 }
 
-void Unpredict(std::byte* values, size_t count, int width,
-               Predictor predictor) {
+void Unpredict(std::byte* values, size_t count, int width, Predictor predictor,
+               std::byte* copy) {
   WithUnsigned(width, []<typename T>(T) { return &UnpredictAs<T>; })(
-      values, count, predictor);
+      values, count, predictor, copy);
 }
 
 }  // namespace ndwire::simd::HWY_NAMESPACE
@@ -114,9 +164,9 @@ void Predict(const std::byte* values, size_t begin, size_t end, int width,
                                 residuals);
 }
 
-void Unpredict(std::byte* values, size_t count, int width,
-               Predictor predictor) {
-  HWY_DYNAMIC_DISPATCH(Unpredict)(values, count, width, predictor);
+void Unpredict(std::byte* values, size_t count, int width, Predictor predictor,
+               std::byte* copy) {
+  HWY_DYNAMIC_DISPATCH(Unpredict)(values, count, width, predictor, copy);
 }
 
 }  // namespace ndwire::simd

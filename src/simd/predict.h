@@ -13,8 +13,10 @@ namespace ndwire::simd {
 void Predict(const std::byte* values, size_t begin, size_t end, int width,
              Predictor predictor, std::byte* residuals);
 
-// Turns residuals back into values, in place.
-void Unpredict(std::byte* values, size_t count, int width, Predictor predictor);
+// Turns residuals back into values, in place. Unless `copy` is null, also
+// streams them there, as StreamBytes does.
+void Unpredict(std::byte* values, size_t count, int width, Predictor predictor,
+               std::byte* copy);
 
 }  // namespace ndwire::simd
 
