@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <numeric>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
@@ -56,7 +57,15 @@ absl::StatusOr<int64_t> CountElements(const Dims& shape, size_t element_size) {
 }
 
 Dims DenseStrides(const Dims& shape, Order order) {
-  return DenseStrides(shape, AxesOf(shape.size(), order));
+  // Without a list of axes, since every new tensor comes here.
+  Dims strides = shape;
+  int64_t stride = 1;
+  for (size_t i = 0; i < shape.size(); ++i) {
+    int64_t& slot = strides[order == Order::kC ? shape.size() - 1 - i : i];
+    const int64_t extent = std::exchange(slot, stride);
+    stride *= std::max<int64_t>(extent, 1);
+  }
+  return strides;
 }
 
 Dims DenseStrides(const Dims& shape, const Dims& axes) {

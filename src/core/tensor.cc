@@ -73,9 +73,14 @@ absl::StatusOr<Tensor> Tensor::Allocate(DType dtype, Dims shape, Order order) {
     std::uninitialized_default_construct_n(
         reinterpret_cast<std::string_view*>(buffer.data()), count);
   }
-  Dims strides = DenseStrides(shape, order);
-  return Wrap(dtype, std::move(shape), std::move(strides), buffer.data(),
-              buffer.owner());
+  absl::StatusOr<Tensor> tensor = Tensor();
+  tensor->data_ = buffer.data();
+  tensor->size_ = static_cast<int64_t>(count);
+  tensor->strides_ = DenseStrides(shape, order);
+  tensor->shape_ = std::move(shape);
+  tensor->owner_ = buffer.owner();
+  tensor->dtype_ = dtype;
+  return tensor;
 }
 
 absl::StatusOr<Tensor> Tensor::FromText(
