@@ -24,22 +24,24 @@ int64_t TakeDigit(int64_t& index, int64_t radix) {
 
 }  // namespace
 
-Grid::Grid(const LoopNest& nest, int64_t rows, int64_t columns, int64_t skew)
+Grid::Grid(const LoopNest& nest, const Tiling& tiling)
     : rows_(nest[1]),
       columns_(nest[0]),
       outer_(std::span(nest).subspan(2)),
-      height_(rows),
-      width_(columns),
-      skew_(skew),
-      down_(PiecesOf(rows_.extent, rows)),
-      across_(PiecesOf(columns_.extent + skew, columns)) {}
+      tiling_(tiling),
+      down_(PiecesOf(rows_.extent, tiling.rows)),
+      across_(PiecesOf(columns_.extent + tiling.skew, tiling.columns)) {}
 
 Block Grid::operator[](int64_t index) const {
-  const int64_t start = TakeDigit(index, across_) * width_ - skew_;
+  const int64_t first = TakeDigit(index, tiling_.downward ? down_ : across_);
+  const int64_t second = TakeDigit(index, tiling_.downward ? across_ : down_);
+  const int64_t row = (tiling_.downward ? first : second) * tiling_.rows;
+  const int64_t start =
+      (tiling_.downward ? second : first) * tiling_.columns - tiling_.skew;
   const int64_t column = std::max<int64_t>(start, 0);
-  const int64_t row = TakeDigit(index, down_) * height_;
-  Block block{OffsetsAt(outer_, index), std::min(height_, rows_.extent - row),
-              std::min(start + width_, columns_.extent) - column, column};
+  Block block{
+      OffsetsAt(outer_, index), std::min(tiling_.rows, rows_.extent - row),
+      std::min(start + tiling_.columns, columns_.extent) - column, column};
   for (size_t k = 0; k < block.offsets.size(); ++k) {
     block.offsets[k] += row * rows_.strides[k] + column * columns_.strides[k];
   }
@@ -63,11 +65,14 @@ const std::byte* BlockReader::Stage(const Block& block, const std::byte* data) {
 }
 
 void BlockReader::Prefetch(const Block& block, size_t array) const {
-  const auto bytes = block.rows * static_cast<int64_t>(DTypeSize(view_.dtype));
-  if (strides_.row != 1 || bytes < 64) return;
-  for (int64_t column = 0; column < block.columns; ++column) {
-    const std::byte* const piece =
-        view_.At(block.offsets[array] + column * strides_.column);
+  const bool by_rows = strides_.column == 1;
+  const auto [pieces, length] = by_rows ? std::pair(block.rows, block.columns)
+                                        : std::pair(block.columns, block.rows);
+  const auto bytes = length * static_cast<int64_t>(DTypeSize(view_.dtype));
+  if (bytes < 32 || (!by_rows && strides_.row != 1)) return;
+  const int64_t stride = by_rows ? strides_.row : strides_.column;
+  for (int64_t k = 0; k < pieces; ++k) {
+    const std::byte* const piece = view_.At(block.offsets[array] + k * stride);
     for (int64_t i = 0; i < bytes; i += 64) {
       __builtin_prefetch(piece + i, /*rw=*/0, /*locality=*/2);
     }

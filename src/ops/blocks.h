@@ -29,11 +29,20 @@ struct Block {
   size_t size() const { return static_cast<size_t>(rows * columns); }
 };
 
-// A nest cut into blocks of at most `rows` by `columns`.
+struct Tiling {
+  // The most that a block has.
+  int64_t rows;
+  int64_t columns;
+  // The first block of each row has this many columns fewer.
+  int64_t skew = 0;
+  // Whether the block after one is the one below it, not the one beside it.
+  bool downward = false;
+};
+
+// A nest cut into blocks.
 class Grid {
  public:
-  // The first block of each row is `skew` columns narrower.
-  Grid(const LoopNest& nest, int64_t rows, int64_t columns, int64_t skew = 0);
+  Grid(const LoopNest& nest, const Tiling& tiling);
 
   int64_t size() const { return down_ * across_ * CountSteps(outer_); }
   Block operator[](int64_t index) const;
@@ -46,9 +55,7 @@ class Grid {
   Loop rows_;
   Loop columns_;
   std::span<const Loop> outer_;
-  int64_t height_;
-  int64_t width_;
-  int64_t skew_;
+  Tiling tiling_;
   int64_t down_;
   int64_t across_;
 };
@@ -74,7 +81,7 @@ class BlockReader {
     return !casts_ && IsContiguous(block, strides_) ? data : Stage(block, data);
   }
 
-  // Starts to fetch a block of a transposed view, whose many short pieces the
+  // Starts to fetch a block of a transposition, whose many short pieces the
   // processor does not foresee.
   void Prefetch(const Block& block, size_t array) const;
 

@@ -14,6 +14,9 @@
 namespace ndwire::ops {
 namespace {
 
+// How many blocks ahead a large transposition fetches.
+constexpr int64_t kAhead = 2;
+
 // The size of a job so small that planning would take most of its time, and so
 // plain that it needs none: every array is contiguous in C order, and of the
 // type wanted. Otherwise 0.
@@ -220,8 +223,8 @@ absl::Status Transform(
             cast(buffers[0], to, run.count);
           };
           for (int64_t index = first; index < end; ++index) {
-            if (plan.transposes_far() && index + 1 < end) {
-              reader.Prefetch(grid[index + 1]);
+            if (plan.transposes_far() && index + kAhead < end) {
+              reader.Prefetch(grid[index + kAhead]);
             }
             const Block block = grid[index];
             const Run run = reader.Read(block);
@@ -262,8 +265,8 @@ absl::Status CopyElements(const View& from, const View& to,
         [&](int64_t first, int64_t end) {
           BlockReader reader(from, grid.strides(1), from.dtype);
           for (int64_t index = first; index < end; ++index) {
-            if (plan.transposes_far() && index + 1 < end) {
-              reader.Prefetch(grid[index + 1], 1);
+            if (plan.transposes_far() && index + kAhead < end) {
+              reader.Prefetch(grid[index + kAhead], 1);
             }
             const Block block = grid[index];
             if (stream) {

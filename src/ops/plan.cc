@@ -42,7 +42,7 @@ Grid Plan::Cut(std::span<const int64_t> shape,
   int64_t rows = 1;
   int64_t columns = direct ? kDirectBytes >> shift : capacity;
   if (transposes_) {
-    const int64_t side = std::clamp<int64_t>(256 >> shift, 32, 128);
+    const int64_t side = std::max<int64_t>(256 >> shift, 16);
     const auto height = std::bit_ceil<uint64_t>(nest_[1].extent);
     columns =
         std::min(length, std::max(side, capacity >> std::countr_zero(height)));
@@ -64,7 +64,11 @@ Grid Plan::Cut(std::span<const int64_t> shape,
        (rows == 1 || (columns == length && nest_[1].strides[0] == length)));
   const auto misalignment = static_cast<int64_t>(
       reinterpret_cast<uintptr_t>(first.data) % kLineBytes);
-  return {nest_, rows, columns, aligns ? misalignment / size : 0};
+  // Scattered streaming stores cost little, so it is the reads that go in
+  // order.
+  return {nest_,
+          {rows, columns, aligns ? misalignment / size : 0,
+           aligns && transposes_far()}};
 }
 
 }  // namespace ndwire::ops

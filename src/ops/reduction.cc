@@ -122,8 +122,8 @@ void Reduction::Run(const simd::Reducer& reducer, size_t partial_size,
                                       by_columns_ ? kDirectRows : most_results);
   const int64_t tile_size =
       std::min(by_columns_ ? columns : rows, kept_[0].extent);
-  const Grid tiles(kept_, 1, tile_size);
-  const Grid terms(reduced_, 1, by_columns_ ? rows : columns);
+  const Grid tiles(kept_, {1, tile_size});
+  const Grid terms(reduced_, {1, by_columns_ ? rows : columns});
 
   const int64_t bytes = CountSteps(kept_) * CountSteps(reduced_) *
                         static_cast<int64_t>(DTypeSize(input_.dtype));
