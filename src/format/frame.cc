@@ -171,8 +171,7 @@ absl::StatusOr<Buffer> CompressBody(FrameKind kind, ByteSpan body) {
 
 absl::StatusOr<Buffer> FrameBody(const Buffer& frame) {
   const FrameHead head = FrameHead::Load(frame.data());
-  const Buffer body({frame.owner(), frame.data() + kFrameHeadBytes},
-                    head.body_size);
+  Buffer body({frame.owner(), frame.data() + kFrameHeadBytes}, head.body_size);
   if (!head.compressed) return body;
   if (body.size() < 8) return CutShort(body.size(), 8);
   const auto size = LoadLittle<uint64_t>(body.data());

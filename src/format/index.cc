@@ -26,7 +26,7 @@ FrameRef ParseRef(const fb::FrameRef* ref) {
 
 }  // namespace
 
-absl::StatusOr<Index> Index::Parse(Buffer body) {
+absl::StatusOr<Index> Index::Parse(const Buffer& body) {
   NDWIRE_ASSIGN_OR_RETURN(const fb::Index* table,
                           VerifiedRoot<fb::Index>(body.span(), kWhat));
   if (table->required_features() != fb::IndexFeature::NONE) {

@@ -40,7 +40,7 @@ class Index {
   };
 
   // `body` is aligned to 8. Looks at no descriptor, so that it is quick.
-  static absl::StatusOr<Index> Parse(Buffer body);
+  static absl::StatusOr<Index> Parse(const Buffer& body);
 
   // `descriptor` is a multiple of 8 bytes. Its `chunks` chunks are added next.
   absl::Status AddArray(uint64_t payload, ByteSpan descriptor, uint64_t chunks);

@@ -148,8 +148,8 @@ class NdwArchive final : public Archive {
     if (offset + frame.size() != trailer_offset) {
       return absl::DataLossError("the end frame does not follow the index");
     }
-    NDWIRE_ASSIGN_OR_RETURN(Buffer body, FrameBody(frame));
-    NDWIRE_ASSIGN_OR_RETURN(index_, Index::Parse(std::move(body)));
+    NDWIRE_ASSIGN_OR_RETURN(const Buffer body, FrameBody(frame));
+    NDWIRE_ASSIGN_OR_RETURN(index_, Index::Parse(body));
     return absl::OkStatus();
   }
 

@@ -14,12 +14,12 @@ namespace ndwire {
 
 // The elements of `box` in new memory, laid out by the dense `strides`. No more
 // than `max_bytes` are allocated.
-absl::StatusOr<Tensor> ReadText(const StoredArray& array, const Box& box,
+absl::StatusOr<Tensor> ReadText(const StoredArray& stored, const Box& box,
                                 const Dims& strides, uint64_t max_bytes,
                                 int threads);
 
 // Decodes and checks the whole array, a chunk at a time.
-absl::Status VerifyText(const StoredArray& array);
+absl::Status VerifyText(const StoredArray& stored);
 
 }  // namespace ndwire
 

@@ -1,6 +1,7 @@
 // The files in tests/golden pin format version 1, and are never made again. To
 // add one, add its case and run this test with NDWIRE_ADD_GOLDEN=1.
 
+#include <algorithm>
 #include <bit>
 #include <cstdlib>
 #include <vector>
@@ -36,12 +37,21 @@ Tree Weights() {
                {"string", RandomTensor(DType::kString, {200})}}};
 }
 
+Tensor RepeatedRows() {
+  const Tensor table = RandomTensor(DType::kInt16, {5, 300});
+  Tensor out = Must(Tensor::Allocate(DType::kInt16, {2000, 300}));
+  for (size_t i = 0; i < out.size_bytes(); i += table.size_bytes()) {
+    std::copy_n(table.data(), table.size_bytes(), out.mutable_data() + i);
+  }
+  return out;
+}
+
 struct Golden {
   const char* name;
   std::string (*write)(const Tree&, const WriteOptions&);
   Tree tree;
   WriteOptions options;
-  // Whatever holds zstd's output pins decoding only.
+  // An encoder's choices may change, so coded files pin decoding only.
   bool pins_bytes = true;
 };
 
@@ -57,6 +67,7 @@ TEST(GoldenTest, ValidFilesReadAndAreWrittenTheSameOnEveryHost) {
       {"checkpoint_streamed.ndw", Streamed, Checkpoint(), big},
       {"types_little.ndw", Message, EveryType(), {"raw"}},
       {"types_big.ndw", Message, EveryType(), big},
+      {"repeated_rows.ndw", Message, RepeatedRows(), {}, false},
       {"zstd.ndw",
        file,
        Weights(),

@@ -37,7 +37,7 @@ struct Printer {
   void operator()(const Tree& tree) {
     absl::StrAppend(&out, "(", tree.value().index(), " ");
     std::visit(*this, tree.value());
-    out += ")";
+    out += ')';
   }
   void operator()(None /*none*/) {}
   void operator()(bool flag) { out += flag ? "1" : "0"; }
