@@ -40,7 +40,8 @@ bool Holds(DType wide, DType narrow) {
 // Whether no two indices name one element, as far as a quick test can tell.
 bool HasDistinctElements(const Tensor& tensor) {
   int64_t dense = 1;
-  for (size_t i = tensor.rank(); i-- > 0 && tensor.strides()[i] == dense;) {
+  for (size_t i = tensor.rank(); i-- > 0;) {
+    if (tensor.strides()[i] != dense) break;
     dense *= tensor.shape()[i];
   }
   if (dense == tensor.size() || tensor.size() == 0) return true;

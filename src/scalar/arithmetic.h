@@ -62,14 +62,14 @@ NDWIRE_HOST_DEVICE constexpr T Quotient(T a, T b) {
 
 template <Arithmetic kOp, typename T>
   requires std::is_arithmetic_v<T>
-NDWIRE_HOST_DEVICE constexpr T Apply(T a, T b) {
+NDWIRE_HOST_DEVICE T Apply(T a, T b) {
   using enum Arithmetic;
   if constexpr (kOp >= kMinimum && std::integral<T>) {
     return kOp == kMinimum ? std::min(a, b) : std::max(a, b);
   } else if constexpr (kOp == kMinimum) {
-    return Select(a != a, a, a < b ? a : b);
+    return Select(std::isnan(a), a, a < b ? a : b);
   } else if constexpr (kOp == kMaximum) {
-    return Select(a != a, a, a > b ? a : b);
+    return Select(std::isnan(a), a, a > b ? a : b);
   } else if constexpr (kOp == kDivide) {
     if constexpr (std::integral<T>) return Quotient(a, b);
     return a / b;
@@ -124,7 +124,9 @@ NDWIRE_HOST_DEVICE bool IsClose(T a, T b, Closeness<T> limit) {
   const bool near =
       (std::abs(a - b) <= limit.absolute + limit.relative * size) &
       (size <= std::numeric_limits<T>::max());
-  return near | (a == b) | (limit.equal_nan & (a != a) & (b != b));
+  const bool a_nan = std::isnan(a);
+  const bool b_nan = std::isnan(b);
+  return near | (a == b) | (limit.equal_nan & a_nan & b_nan);
 }
 
 template <typename T>
@@ -147,7 +149,7 @@ struct Affine {
 
 // The caller saturates the result to the code's type.
 NDWIRE_HOST_DEVICE inline double QuantizeAffine(double value, Affine affine) {
-  return std::nearbyint((value == value ? value : 0) / affine.scale) +
+  return std::nearbyint((std::isnan(value) ? 0 : value) / affine.scale) +
          affine.zero_point;
 }
 

@@ -4,6 +4,7 @@
 #define NDWIRE_SRC_SCALAR_CONVERT_H_
 
 #include <bit>
+#include <cmath>
 #include <concepts>
 #include <cstdint>
 #include <limits>
@@ -25,7 +26,7 @@ NDWIRE_HOST_DEVICE constexpr To Saturate(From value) {
   constexpr Whole kMax = std::numeric_limits<To>::max();
   // kMax + 1, which is exact where kMax may not be.
   constexpr auto kEnd =
-      std::bit_cast<Bits>(2 * static_cast<From>(kMax / 2 + 1));
+      std::bit_cast<Bits>(2 * static_cast<From>((kMax >> 1) + 1));
   constexpr auto kInfinity =
       std::bit_cast<Bits>(std::numeric_limits<From>::infinity());
   // For an unsigned type the sign stays, so negative values count as NaN.
@@ -55,12 +56,12 @@ NDWIRE_HOST_DEVICE constexpr To Convert(From value) {
 // narrower float gives what rounding `value` itself would, where the nearest
 // float32 could land on a tie.
 template <typename From>
-NDWIRE_HOST_DEVICE constexpr float RoundToOdd(From value) {
+NDWIRE_HOST_DEVICE float RoundToOdd(From value) {
   if constexpr (std::floating_point<From>) {
     const auto nearest = static_cast<float>(value);
     const auto sought = std::bit_cast<uint64_t>(value) << 1;
     const auto found = std::bit_cast<uint64_t>(double{nearest}) << 1;
-    const uint64_t beyond = value == value && found > sought ? 1 : 0;
+    const uint64_t beyond = !std::isnan(value) && found > sought ? 1 : 0;
     const uint64_t inexact = found != sought ? 1 : 0;
     return std::bit_cast<float>(static_cast<uint32_t>(
         (std::bit_cast<uint32_t>(nearest) - beyond) | inexact));

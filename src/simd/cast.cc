@@ -149,6 +149,18 @@ Kernel Narrowing(DType dtype, bool saturate) {
   // clang-format on
 }
 
+template <typename To, typename From>
+Kernel Converting() {
+  if constexpr (std::integral<From> && std::integral<To>) {
+    // Only a widened source's sign matters, so pairs share kernels.
+    using Source = std::conditional_t<sizeof(From) < sizeof(To), From,
+                                      std::make_unsigned_t<From>>;
+    return Map<Source, Convert<std::make_unsigned_t<To>, Source>>;
+  } else {
+    return Map<From, Convert<To, From>>;
+  }
+}
+
 // From the native type `from` to bool or NativeType(to).
 Kernel Between(DType from, DType to) {
   return VisitNative(from, [to]<typename From>(From) -> Kernel {
@@ -156,16 +168,8 @@ Kernel Between(DType from, DType to) {
     if constexpr (sizeof(From) >= 4 && !std::is_same_v<From, float>) {
       if (IsFloat(to) && DTypeSize(to) < 4) return Map<From, RoundToOdd<From>>;
     }
-    return VisitNative(NativeType(to), []<typename To>(To) -> Kernel {
-      if constexpr (std::integral<From> && std::integral<To>) {
-        // Only a widened source's sign matters, so pairs share kernels.
-        using Source = std::conditional_t<sizeof(From) < sizeof(To), From,
-                                          std::make_unsigned_t<From>>;
-        return Map<Source, Convert<std::make_unsigned_t<To>, Source>>;
-      } else {
-        return Map<From, Convert<To, From>>;
-      }
-    });
+    return VisitNative(NativeType(to),
+                       []<typename To>(To) { return Converting<To, From>(); });
   });
 }
 

@@ -80,6 +80,29 @@ void EachIntegerRow(const Matrix& matrix, std::byte* out) {
   }
 }
 
+// Three vectors of the values, which hold the least and the greatest as signed
+// integers, and the greatest as unsigned. Takes two vectors at a time, as the
+// compiler would not, so that no step waits for the one before.
+template <typename Bits>
+HWY_INLINE void FindCandidates(const Bits* values, size_t count, Bits* out) {
+  const hn::CappedTag<Bits, 32> d;
+  const hn::RebindToSigned<decltype(d)> di;
+  const size_t lanes = hn::Lanes(d);
+  auto most_unsigned = hn::LoadU(d, values);
+  auto least = hn::BitCast(di, most_unsigned);
+  auto most = least;
+  for (size_t i = 0; i < count; i += 2 * lanes) {
+    const auto x = hn::LoadU(d, values + i);
+    const auto y = hn::LoadU(d, values + i + lanes);
+    least = hn::Min(least, hn::Min(hn::BitCast(di, x), hn::BitCast(di, y)));
+    most = hn::Max(most, hn::Max(hn::BitCast(di, x), hn::BitCast(di, y)));
+    most_unsigned = hn::Max(most_unsigned, hn::Max(x, y));
+  }
+  hn::Store(hn::BitCast(d, least), d, out);
+  hn::Store(hn::BitCast(d, most), d, out + lanes);
+  hn::Store(most_unsigned, d, out + 2 * lanes);
+}
+
 // Compares the bits as integers, which orders NaN and the zeros alike on every
 // target. Negative floats are in reverse order that way.
 template <Arithmetic kOp, DType kType, typename Bits>
@@ -94,15 +117,21 @@ void EachFloatRowExtreme(const Matrix& matrix, std::byte* out) {
     Signed least = kNan;
     Signed most = ~kNan;
     Bits most_negative = 0;
-    // Two halves at once, which may share the middle value.
-    const size_t half = matrix.columns / 2;
-    for (size_t i = 0; i < matrix.columns - half; ++i) {
-      const auto x = LoadAt<Signed>(values, i);
-      const auto y = LoadAt<Signed>(values, half + i);
-      least = std::min(least, std::min(x, y));
-      most = std::max(most, std::max(x, y));
-      most_negative = std::max(most_negative, std::max<Bits>(x, y));
+    const auto scan = [&](const std::byte* some, size_t count) HWY_ATTR {
+      for (size_t i = 0; i < count; ++i) {
+        const auto bits = LoadAt<Signed>(some, i);
+        least = std::min(least, bits);
+        most = std::max(most, bits);
+        most_negative = std::max<Bits>(most_negative, bits);
+      }
+    };
+    const size_t whole = matrix.columns / 1024 * 1024;
+    if (whole > 0) {
+      HWY_ALIGN Bits candidates[3 * hn::MaxLanes(hn::CappedTag<Bits, 32>())];
+      FindCandidates(reinterpret_cast<const Bits*>(values), whole, candidates);
+      scan(reinterpret_cast<std::byte*>(candidates), std::size(candidates));
     }
+    scan(values + whole * sizeof(Bits), matrix.columns - whole);
     Signed result = most >= 0 ? most : least;
     if (kOp == kMinimum) result = least >= 0 ? least : most_negative;
     if (most > kInfinity || most_negative > kNegativeInfinity) result = kNan;

@@ -90,10 +90,13 @@ TEST(ReduceTest, LongSumsStayAccurate) {
 TEST(ReduceTest, ExtremesSeeNanAndNegativeValues) {
   OnEveryPath([] {
     for (const DType dtype : {kFloat16, kBfloat16, kFloat32, kFloat64}) {
-      const Tensor line = *Arange(dtype, -100, -3);
-      EXPECT_EQ(AsDoubles(Min(line)), Doubles{-100});
-      EXPECT_EQ(AsDoubles(Max(line)), Doubles{-4});
-      const Tensor element = *line.Select(0, 40);
+      const Tensor line = *Linspace(dtype, -100, -4, 2100);
+      const Tensor element = *line.Select(0, 1040);
+      for (const double value : {-200, -50, -2, 7}) {
+        ASSERT_TRUE(IsOk(Full(dtype, {}, value, {.out = &element})));
+        EXPECT_EQ(AsDoubles(Min(line)), Doubles{std::min(value, -100.0)});
+        EXPECT_EQ(AsDoubles(Max(line)), Doubles{std::max(value, -4.0)});
+      }
       for (const double nan : {NAN, -NAN}) {
         ASSERT_TRUE(IsOk(Full(dtype, {}, nan, {.out = &element})));
         EXPECT_TRUE(std::isnan(AsDoubles(Min(line))[0]));

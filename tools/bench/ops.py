@@ -39,7 +39,7 @@ def _noise() -> Any:
 
 
 def _arrays(case: Case, nbytes: int, statements: str) -> dict[str, Any]:
-    """The matrices that `statements` name, about twice as wide as high at most."""
+    """The matrices that `statements` name, square or twice as wide."""
     count = nbytes // max(_dtype(name).itemsize for name in (case.dtype, case.result))
     rows = 1 << (count.bit_length() - 1) // 2
     shape = (rows, count // rows)
@@ -85,7 +85,8 @@ def _check(case: Case, found: Any, expected: Any) -> None:
         right = np.allclose(found, expected, case.rtol, 0)
     else:
         codes = f"u{np.asarray(expected).itemsize}"
-        right = np.array_equal(*(np.asarray(x).view(codes) for x in (found, expected)))
+        found, expected = (np.asarray(x).view(codes) for x in (found, expected))
+        right = np.array_equal(found, expected)
     if not right:
         raise RuntimeError(f"{case.name}: the result is not NumPy's")
 
@@ -147,7 +148,8 @@ def run(options: Options, report: Report) -> None:
     report.paragraph(
         """Each cell has ndwire's time for a call from Python, and the faster
         peer's time over it: n for NumPy (with ml_dtypes), t for torch. "new"
-        returns a new array and "out" fills one. All get huge pages. The ratio
+        returns a new array and "out" fills one. All get huge pages, and up to
+        1 MiB memory that is already mapped. The ratio
         must reach 1, or 2 for float8, float4 and transposing copies; at 1 KiB
         it must reach 0.67."""
     )
