@@ -125,13 +125,20 @@ void EachFloatRowExtreme(const Matrix& matrix, std::byte* out) {
         most_negative = std::max<Bits>(most_negative, bits);
       }
     };
-    const size_t whole = matrix.columns / 1024 * 1024;
-    if (whole > 0) {
+    size_t done = 0;
+    if (matrix.columns >= 1024) {
+      // Loads that cross cache lines read memory a quarter slower.
+      const size_t head =
+          -reinterpret_cast<uintptr_t>(values) % 64 / sizeof(Bits);
+      const size_t body = (matrix.columns - head) / 64 * 64;
       HWY_ALIGN Bits candidates[3 * hn::MaxLanes(hn::CappedTag<Bits, 32>())];
-      FindCandidates(reinterpret_cast<const Bits*>(values), whole, candidates);
+      FindCandidates(reinterpret_cast<const Bits*>(values) + head, body,
+                     candidates);
+      scan(values, head);
       scan(reinterpret_cast<std::byte*>(candidates), std::size(candidates));
+      done = head + body;
     }
-    scan(values + whole * sizeof(Bits), matrix.columns - whole);
+    scan(values + done * sizeof(Bits), matrix.columns - done);
     Signed result = most >= 0 ? most : least;
     if (kOp == kMinimum) result = least >= 0 ? least : most_negative;
     if (most > kInfinity || most_negative > kNegativeInfinity) result = kNan;
