@@ -15,4 +15,9 @@ inline const bool kUsesPathOfEnvironment = UsePathOfEnvironment();
 
 }  // namespace ndwire::simd
 
+// Where NEON is the baseline, Highway would leave the scalar path out.
+#ifdef __aarch64__
+#define HWY_COMPILE_ALL_ATTAINABLE
+#endif
+
 #endif  // NDWIRE_SRC_SIMD_TARGET_H_
