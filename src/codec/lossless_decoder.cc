@@ -9,6 +9,7 @@
 #include "src/core/allocator.h"
 #include "src/core/status.h"
 #include "src/simd/copy.h"
+#include "src/simd/join.h"
 #include "src/simd/planes.h"
 #include "src/simd/predict.h"
 #include "src/simd/sparse.h"
@@ -124,15 +125,16 @@ absl::Status DecodePieces(InCursor in, const Target& target) {
 absl::Status DecodeSplit(InCursor in, const Target& target) {
   NDWIRE_ASSIGN_OR_RETURN(const std::span room,
                           Room(target, target.values.size() + simd::kSlack));
-  const uint8_t* planes[kMaxWidth];
+  simd::JoinInput input;
   for (int p = 0; p < target.width; ++p) {
     const std::span plane = room.subspan(p * target.count(), target.count());
     NDWIRE_RETURN_IF_ERROR(
         DecodeInner(in, p + 1 == target.width, target, plane, 1));
-    planes[p] = AsOctets(plane).data();
+    input.planes[p] = AsOctets(plane).data();
   }
-  simd::JoinPlanes(planes, target.count(), {.width = target.width},
-                   target.values.data(), target.stores);
+  simd::ReadAhead ahead(room.data());
+  simd::JoinPlanes(input, target.count(), {.width = target.width},
+                   target.values.data(), target.stores, ahead);
   return absl::OkStatus();
 }
 

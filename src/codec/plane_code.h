@@ -15,8 +15,6 @@
 
 namespace ndwire {
 
-inline constexpr int kMaxWidth = 8;
-
 struct PlaneCode {
   bool whole() const { return field.bits == 8; }
   bool coded() const { return !fill; }

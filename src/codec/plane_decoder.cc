@@ -9,6 +9,7 @@
 #include "src/core/status.h"
 #include "src/scalar/little_endian.h"
 #include "src/simd/fields.h"
+#include "src/simd/join.h"
 #include "src/simd/levels.h"
 #include "src/simd/planes.h"
 
@@ -35,9 +36,14 @@ class BlockDecoder {
         space_(space) {
     for (int p = 0; p < width_; ++p) {
       const PlaneCode& plane = code.planes[p];
+      const bool top = p + 1 == width_;
+      if (plane.field.bits % 8 != 0 && !plane.field.wraps() &&
+          (p == 0 || top) && joins_field_ < 0) {
+        joins_field_ = p;
+      }
       if (plane.coded()) {
         BuildTables(plane, space.symbols[p]);
-      } else if (plane.field.bits == 0) {
+      } else if (plane.field.bits == 0 || p == joins_field_) {
         std::memset(space.planes[p], *plane.fill, longest);
       }
     }
@@ -47,16 +53,17 @@ class BlockDecoder {
   bool Decode(std::span<const uint8_t> block, size_t count, std::byte* values,
               Stores stores) {
     InCursor in(block);
-    const uint8_t* planes[kMaxWidth];
+    input_ = {};
     for (int p = 0; p < width_; ++p) {
-      planes[p] = code_.planes[p].whole() ? in.Take(count) : space_.planes[p];
+      input_.planes[p] =
+          code_.planes[p].whole() ? in.Take(count) : space_.planes[p];
     }
     ahead_ = {block.data() + block.size(), block.size(), count * passes_};
     for (int p = 0; p < width_; ++p) {
       if (!code_.planes[p].whole()) GetPlane(p, count, in);
     }
     if (!in.ok()) return false;
-    simd::JoinPlanes(planes, count, code_.alignment, values, stores, ahead_);
+    simd::JoinPlanes(input_, count, code_.alignment, values, stores, ahead_);
     while (!in.rest().empty()) {
       const size_t i = in.Get(sizeof(uint16_t));
       const uint8_t* const value = in.Take(width_);
@@ -86,14 +93,22 @@ class BlockDecoder {
     const PlaneCode& plane = code_.planes[p];
     const uint8_t* const packed = in.Take(PackedSize(count, plane.field.bits));
     if (packed == nullptr) return;
-    if (plane.coded()) GetSymbols(p, count, in);
-    if (plane.field.bits > 0) {
+    const bool top = p + 1 == width_;
+    if (plane.coded())
+      GetSymbols(p, count, top && (plane.field.bits == 0 || p == joins_field_),
+                 in);
+    if (p == joins_field_) {
+      input_.packed = packed;
+      input_.field = plane.field;
+      input_.in_top = top;
+    } else if (plane.field.bits > 0) {
       simd::UnpackField(packed, count, plane.field, plane.fill,
                         space_.planes[p], ahead_);
     }
   }
 
-  void GetSymbols(int p, size_t count, InCursor& in) {
+  // If it `may_leave` the first level to JoinPlanes, it does.
+  void GetSymbols(int p, size_t count, bool may_leave, InCursor& in) {
     const auto& levels = code_.planes[p].code.levels;
     std::array<std::span<uint8_t>, kMaxLevels> reached;
     uint8_t* nodes = space_.planes[p];
@@ -113,8 +128,15 @@ class BlockDecoder {
       next += (count + 63) / 64 * 64 + simd::kSlack;
     }
     for (const uint8_t* deeper = nullptr; depth-- > 0;) {
-      simd::AscendLevel(reached[depth].data(), reached[depth].size(),
-                        space_.symbols[p][depth], deeper, ahead_);
+      const ByteTable& symbols = space_.symbols[p][depth];
+      if (depth == 0 && may_leave &&
+          symbols.size() <= simd::JoinInput::kMaxLeaves) {
+        input_.symbols = &symbols;
+        input_.deeper = space_.deeper;
+        return;
+      }
+      simd::AscendLevel(reached[depth].data(), reached[depth].size(), symbols,
+                        deeper, ahead_);
       deeper = reached[depth].data();
     }
   }
@@ -123,6 +145,9 @@ class BlockDecoder {
   int width_;
   size_t passes_;
   Workspace& space_;
+  // The plane whose field is left to JoinPlanes, if any.
+  int joins_field_ = -1;
+  simd::JoinInput input_;
   simd::ReadAhead ahead_{this};
 };
 

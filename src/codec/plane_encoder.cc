@@ -63,6 +63,7 @@ class BlockEncoder {
 
   // Returns the number of misses.
   size_t Encode(const std::byte* values, size_t count) {
+    const uint8_t* const start = out_.rest().data();
     // Planes that are stored whole come first, and are split straight into
     // place if that overwrites nothing.
     const bool in_place = count % simd::kSlack == 0;
@@ -72,7 +73,8 @@ class BlockEncoder {
       whole[p] = code_.planes[p].whole() ? out_.Take(count) : nullptr;
       planes[p] = whole[p] && in_place ? whole[p] : space_.planes[p];
     }
-    ahead_ = {values + count * width_, count * width_, count * passes_};
+    ahead_.input = {values + count * width_, count * width_, count * passes_};
+    ahead_.output = {start + last_size_, last_size_, count * passes_};
     simd::SplitPlanes(values, count, code_.alignment, planes, ahead_);
     for (int p = 0; p < width_ && !in_place; ++p) {
       if (whole[p] != nullptr) std::memcpy(whole[p], planes[p], count);
@@ -81,7 +83,9 @@ class BlockEncoder {
       if (!code_.planes[p].whole()) PutField(p, count);
       if (code_.planes[p].coded()) PutLevels(p, count);
     }
-    return PutMisses(values, count);
+    const size_t misses = PutMisses(values, count);
+    last_size_ = out_.rest().data() - start;
+    return misses;
   }
 
  private:
@@ -128,8 +132,10 @@ class BlockEncoder {
   size_t passes_;
   Workspace& space_;
   OutCursor& out_;
-  simd::ReadAhead ahead_{this};
+  simd::EncoderAhead ahead_{this};
   simd::MissMap misses_;
+  // Of the last block. The next ones are likely to be as large.
+  size_t last_size_ = 0;
 };
 
 }  // namespace

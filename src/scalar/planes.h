@@ -17,6 +17,9 @@ namespace ndwire {
 // memory.
 inline constexpr size_t kBlockValues = 16384;
 
+// The bytes of the widest value.
+inline constexpr int kMaxWidth = 8;
+
 // Lines a value's bits up with its bytes, so that the few bits worth coding
 // share one. Each byte of the result goes to its own plane.
 struct Alignment {
@@ -47,6 +50,7 @@ struct Field {
   int bits = 0;
   int shift = 0;
 
+  NDWIRE_HOST_DEVICE constexpr bool wraps() const { return shift + bits > 8; }
   NDWIRE_HOST_DEVICE constexpr uint8_t Place(uint8_t digit) const {
     return std::rotl(digit, shift);
   }
@@ -91,6 +95,17 @@ struct Level {
 NDWIRE_HOST_DEVICE constexpr uint8_t ChildNode(uint8_t parent, Level above,
                                                Level level, uint8_t digit) {
   return static_cast<uint8_t>((parent - above.leaves) << level.bits | digit);
+}
+
+// A leaf's symbol, or else the next of those that deeper levels have found.
+NDWIRE_HOST_DEVICE constexpr uint8_t SymbolOf(uint8_t node,
+                                              const uint8_t* symbols,
+                                              int leaves,
+                                              const uint8_t*& deeper) {
+  const bool went_on = node >= leaves;
+  const uint8_t symbol = *(went_on ? deeper : symbols + node);
+  deeper += went_on ? 1 : 0;
+  return symbol;
 }
 
 }  // namespace ndwire

@@ -17,19 +17,18 @@ struct NoBits {
   HWY_INLINE void Pack(ByteVec /*digits*/, uint8_t* /*packed*/) const {}
 };
 
-// x86 shifts no single bytes, but a field that does not wrap crosses into no
-// other byte when 16-bit lanes are shifted.
-bool Wraps(Field field) { return field.shift + field.bits > 8; }
-
+// x86 shifts no single bytes. A field that does not wrap crosses into no other
+// byte, so 16-bit lanes are shifted instead.
 template <typename Digits>
 HWY_INLINE void PackWith(const Digits digits, const uint8_t* plane,
                          size_t count, Field field, std::optional<uint8_t> fill,
-                         uint8_t* packed, MissMap& misses, ReadAhead& shared) {
+                         uint8_t* packed, MissMap& misses,
+                         EncoderAhead& shared) {
   const ByteVec mask = Splat(field.mask());
   const ByteVec checked = Splat(fill ? ~field.mask() : 0);
   const ByteVec expected = Splat(fill.value_or(0));
-  const bool wraps = Wraps(field);
-  ReadAhead ahead = shared;
+  const bool wraps = field.wraps();
+  EncoderAhead ahead = shared;
   for (size_t i = 0; i < count; i += kLanes, packed += digits.step()) {
     ahead.Step(kLanes);
     const ByteVec bytes = hn::LoadU(kBytes, plane + i);
@@ -45,7 +44,7 @@ HWY_INLINE void PackWith(const Digits digits, const uint8_t* plane,
 
 void PackField(const uint8_t* plane, size_t count, Field field,
                std::optional<uint8_t> fill, uint8_t* packed, MissMap& misses,
-               ReadAhead& ahead) {
+               EncoderAhead& ahead) {
   if (field.bits == 0) {
     PackWith(NoBits(), plane, count, field, fill, packed, misses, ahead);
   } else if (field.bits == 1) {
@@ -63,7 +62,7 @@ HWY_INLINE void UnpackWith(const Digits digits, const uint8_t* packed,
                            std::optional<uint8_t> fill, uint8_t* plane,
                            ReadAhead& shared) {
   const ByteVec filled = Splat(fill.value_or(0));
-  const bool wraps = Wraps(field);
+  const bool wraps = field.wraps();
   ReadAhead ahead = shared;
   for (size_t i = 0; i < count; i += kLanes, packed += digits.step()) {
     ahead.Step(kLanes);
@@ -91,7 +90,7 @@ void UnpackField(const uint8_t* packed, size_t count, Field field,
 
 void PackField(const uint8_t* plane, size_t count, Field field,
                std::optional<uint8_t> fill, uint8_t* packed, MissMap& misses,
-               ReadAhead& /*ahead*/) {
+               EncoderAhead& /*ahead*/) {
   for (size_t i = 0; i < count; ++i) {
     if (field.bits > 0) WriteDigit(field.Take(plane[i]), packed, i, field.bits);
     if (fill && (plane[i] & ~field.mask()) != *fill) misses.Mark(i, 1);
@@ -120,7 +119,7 @@ HWY_EXPORT(UnpackField);
 
 void PackField(const uint8_t* plane, size_t count, Field field,
                std::optional<uint8_t> fill, uint8_t* packed, MissMap& misses,
-               ReadAhead& ahead) {
+               EncoderAhead& ahead) {
   HWY_DYNAMIC_DISPATCH(PackField)(plane, count, field, fill, packed, misses,
                                   ahead);
 }

@@ -18,7 +18,7 @@ namespace ndwire::simd {
 // bytes whose other bits differ from it, and perhaps some in the slack.
 void PackField(const uint8_t* plane, size_t count, Field field,
                std::optional<uint8_t> fill, uint8_t* packed, MissMap& misses,
-               ReadAhead& ahead);
+               EncoderAhead& ahead);
 
 // Unpacks the field, of 1 to 7 bits, of each byte. The other bits become
 // `fill`; without one they stay, and the field must have been 0.

@@ -18,9 +18,9 @@ namespace ndwire::simd::HWY_NAMESPACE {
 template <typename Lookup>
 HWY_INLINE void RankWith(const Lookup& lookup, const uint8_t* plane,
                          size_t count, int shift, int symbols, uint8_t* ranks,
-                         MissMap& misses, ReadAhead& shared) {
+                         MissMap& misses, EncoderAhead& shared) {
   const ByteVec last = Splat(symbols - 1);
-  ReadAhead ahead = shared;
+  EncoderAhead ahead = shared;
   for (size_t i = 0; i < count; i += kLanes) {
     ahead.Step(kLanes);
     ByteVec symbol = hn::LoadU(kBytes, plane + i);
@@ -37,7 +37,7 @@ HWY_INLINE void RankWith(const Lookup& lookup, const uint8_t* plane,
 
 void RankSymbols(const uint8_t* plane, size_t count, int shift,
                  const ByteTable& table, int symbols, uint8_t* ranks,
-                 MissMap& misses, ReadAhead& ahead) {
+                 MissMap& misses, EncoderAhead& ahead) {
   WithLookup(table, [&](const auto& lookup) HWY_ATTR {
     RankWith(lookup, plane, count, shift, symbols, ranks, misses, ahead);
   });
@@ -46,9 +46,9 @@ void RankSymbols(const uint8_t* plane, size_t count, int shift,
 template <typename Lookup, typename Digits>
 HWY_INLINE size_t EncodeWith(const Lookup& lookup, const Digits digits,
                              uint8_t* ranks, size_t count, int deeper,
-                             uint8_t* packed, ReadAhead& shared) {
+                             uint8_t* packed, EncoderAhead& shared) {
   const ByteVec first_deeper = Splat(deeper);
-  ReadAhead ahead = shared;
+  EncoderAhead ahead = shared;
   size_t kept = 0;
   uint64_t bits = 0;
   for (size_t i = 0; i < count; i += kLanes, packed += digits.step()) {
@@ -65,7 +65,7 @@ HWY_INLINE size_t EncodeWith(const Lookup& lookup, const Digits digits,
 }
 
 size_t EncodeLevel(uint8_t* ranks, size_t count, const ByteTable& digits,
-                   int bits, int deeper, uint8_t* packed, ReadAhead& ahead) {
+                   int bits, int deeper, uint8_t* packed, EncoderAhead& ahead) {
   const size_t kept = WithLookup(digits, [&](const auto& lookup) HWY_ATTR {
     return bits == 1 ? EncodeWith(lookup, OneBit(), ranks, count, deeper,
                                   packed, ahead)
@@ -163,7 +163,7 @@ void AscendLevel(uint8_t* nodes, size_t count, const ByteTable& symbols,
 
 void RankSymbols(const uint8_t* plane, size_t count, int shift,
                  const ByteTable& table, int symbols, uint8_t* ranks,
-                 MissMap& misses, ReadAhead& /*ahead*/) {
+                 MissMap& misses, EncoderAhead& /*ahead*/) {
   for (size_t i = 0; i < count; ++i) {
     ranks[i] = table.entries()[plane[i] >> shift];
     if (ranks[i] < symbols) continue;
@@ -174,7 +174,7 @@ void RankSymbols(const uint8_t* plane, size_t count, int shift,
 
 size_t EncodeLevel(uint8_t* ranks, size_t count, const ByteTable& digits,
                    int bits, int deeper, uint8_t* packed,
-                   ReadAhead& /*ahead*/) {
+                   EncoderAhead& /*ahead*/) {
   size_t kept = 0;
   for (size_t i = 0; i < count; ++i) {
     const uint8_t rank = ranks[i];
@@ -203,9 +203,7 @@ size_t DescendLevel(const uint8_t* packed, size_t count, const Level* above,
 void AscendLevel(uint8_t* nodes, size_t count, const ByteTable& symbols,
                  const uint8_t* deeper, ReadAhead& /*ahead*/) {
   for (size_t i = 0; i < count; ++i) {
-    const bool went_on = nodes[i] >= symbols.size();
-    nodes[i] = *(went_on ? deeper : symbols.entries() + nodes[i]);
-    deeper += went_on ? 1 : 0;
+    nodes[i] = SymbolOf(nodes[i], symbols.entries(), symbols.size(), deeper);
   }
 }
 
@@ -224,13 +222,13 @@ HWY_EXPORT(AscendLevel);
 
 void RankSymbols(const uint8_t* plane, size_t count, int shift,
                  const ByteTable& table, int symbols, uint8_t* ranks,
-                 MissMap& misses, ReadAhead& ahead) {
+                 MissMap& misses, EncoderAhead& ahead) {
   HWY_DYNAMIC_DISPATCH(RankSymbols)(plane, count, shift, table, symbols, ranks,
                                     misses, ahead);
 }
 
 size_t EncodeLevel(uint8_t* ranks, size_t count, const ByteTable& digits,
-                   int bits, int deeper, uint8_t* packed, ReadAhead& ahead) {
+                   int bits, int deeper, uint8_t* packed, EncoderAhead& ahead) {
   return HWY_DYNAMIC_DISPATCH(EncodeLevel)(ranks, count, digits, bits, deeper,
                                            packed, ahead);
 }

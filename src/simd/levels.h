@@ -48,12 +48,12 @@ class ByteTable {
 // `symbols` or more is a miss: it gives rank 0, and is marked as by PackField.
 void RankSymbols(const uint8_t* plane, size_t count, int shift,
                  const ByteTable& table, int symbols, uint8_t* ranks,
-                 MissMap& misses, ReadAhead& ahead);
+                 MissMap& misses, EncoderAhead& ahead);
 
 // Packs the digit of each rank. Then keeps only the ranks from `deeper` up, and
 // returns their number.
 size_t EncodeLevel(uint8_t* ranks, size_t count, const ByteTable& digits,
-                   int bits, int deeper, uint8_t* packed, ReadAhead& ahead);
+                   int bits, int deeper, uint8_t* packed, EncoderAhead& ahead);
 
 // Decoding goes down the levels to find each value's leaf, then back up to
 // merge the symbols in order.

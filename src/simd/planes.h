@@ -1,4 +1,4 @@
-// Values <-> byte planes.
+// Values -> byte planes; join.h is the way back.
 //
 // To need no scalar tail, these kernels and those of fields.h and levels.h work
 // in whole vectors: a plane or a run of packed digits must be followed by
@@ -13,7 +13,6 @@
 
 #include "src/scalar/planes.h"
 #include "src/simd/read_ahead.h"
-#include "src/simd/stores.h"
 
 namespace ndwire::simd {
 
@@ -23,24 +22,13 @@ inline constexpr size_t kSlack = 64;
 // a multiple of kSlack, nothing is written past a plane.
 void SplitPlanes(const std::byte* values, size_t count,
                  const Alignment& alignment, uint8_t* const* planes,
-                 ReadAhead& ahead);
-
-// The inverse. Call FinishStreaming before another thread reads the values.
-void JoinPlanes(const uint8_t* const* planes, size_t count,
-                const Alignment& alignment, std::byte* values, Stores stores,
-                ReadAhead& ahead);
+                 EncoderAhead& ahead);
 
 // For callers with nothing to read ahead.
 inline void SplitPlanes(const std::byte* values, size_t count,
                         const Alignment& alignment, uint8_t* const* planes) {
-  ReadAhead ahead(values);
+  EncoderAhead ahead(values);
   SplitPlanes(values, count, alignment, planes, ahead);
-}
-inline void JoinPlanes(const uint8_t* const* planes, size_t count,
-                       const Alignment& alignment, std::byte* values,
-                       Stores stores) {
-  ReadAhead ahead(planes);
-  JoinPlanes(planes, count, alignment, values, stores, ahead);
 }
 
 }  // namespace ndwire::simd

@@ -64,7 +64,8 @@ HWY_INLINE Span AddAs(Span a, Span b) {
 // kSteps doublings make a whole one. Returns where it stopped.
 template <typename T, int kSteps>
 uint8_t* AddWithin(uint8_t* at, const uint8_t* end, size_t back) {
-  std::array<Span, kSteps> shifts;
+  // Without braces, std::array would construct these outside the target.
+  std::array<Span, kSteps> shifts{};
   for (int step = 0; step < kSteps; ++step) {
     shifts[step] = hn::Sub(hn::Iota(kSpanTag, 0),
                            hn::Set(kSpanTag, std::min(back << step, kSpan)));

@@ -32,6 +32,20 @@ class ReadAhead {
   size_t rate_ = 0;
 };
 
+// An encoder writes through the cache, so it also fetches where the next block
+// will go.
+struct EncoderAhead {
+  explicit EncoderAhead(const void* cached) : input(cached), output(cached) {}
+
+  void Step(size_t bytes) {
+    input.Step(bytes);
+    output.Step(bytes);
+  }
+
+  ReadAhead input;
+  ReadAhead output;
+};
+
 }  // namespace ndwire::simd
 
 #endif  // NDWIRE_SRC_SIMD_READ_AHEAD_H_

@@ -1,0 +1,4 @@
+ndwire_test(codec
+  SOURCES codec_test.cc lossless_test.cc planes_test.cc reference_decoder.cc
+    samples.cc
+  USES ndwire_codec ndwire_zstd)
