@@ -166,10 +166,13 @@ def run(options: Options, report: Report) -> None:
                 must = _SMALL_MUST if nbytes <= _SMALL else case.must
                 # Programs reuse small blocks, but get large ones afresh.
                 heap = system.WARM_HEAP if nbytes <= 1 << 20 else system.HUGE_PAGES
-                for times in workers.run(f"ops at {size}", job, heap):
-                    report.record("ops", case=case.name, bytes=nbytes, seconds=times)
-                    cells = [cell(times[t].get(mode), must) for t, mode in modes]
-                    rows.append([case.name, *cells])
+                lanes = workers.run(f"ops at {size}", job, heap)
+                if not lanes:
+                    break  # Each further case would start a process to fail in.
+                times = lanes[0]
+                report.record("ops", case=case.name, bytes=nbytes, seconds=times)
+                cells = [cell(times[t].get(mode), must) for t, mode in modes]
+                rows.append([case.name, *cells])
             if rows:
                 report.heading(f"Ops at {size}")
                 columns = [f"{mode}, {thread_count(count)}" for count, mode in modes]
