@@ -31,7 +31,12 @@ class MemorySource final : public Source {
 class FileSource final : public Source {
  public:
   FileSource(std::string name, uint64_t size, FileDescriptor file)
-      : Source(std::move(name), size), file_(std::move(file)) {}
+      : Source(std::move(name), size), file_(std::move(file)) {
+#ifdef POSIX_FADV_SEQUENTIAL
+    // Reads further ahead, which keeps the disk busy while chunks are decoded.
+    posix_fadvise(file_.get(), 0, 0, POSIX_FADV_SEQUENTIAL);
+#endif
+  }
 
 #ifdef POSIX_FADV_WILLNEED
   void Prefetch(uint64_t offset, uint64_t size) const override {
