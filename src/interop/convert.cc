@@ -9,6 +9,7 @@
 #include "src/interop/safetensors/folder.h"
 #include "src/interop/safetensors/plan.h"
 #include "src/interop/safetensors/write.h"
+#include "src/io/read_boxes.h"
 
 namespace ndwire {
 namespace {
@@ -33,6 +34,7 @@ absl::Status ToSafetensors(const Archive& in, const std::filesystem::path& out,
         "byte order need an .ndw file",
         Printable(out.native())));
   }
+  NDWIRE_RETURN_IF_ERROR(Annotate(in.CheckStructure(), in.name()));
   if (folder) {
     NDWIRE_ASSIGN_OR_RETURN(const safetensors::Plan plan,
                             safetensors::PlanFolder(in, options));
@@ -48,11 +50,7 @@ absl::Status ToSafetensors(const Archive& in, const std::filesystem::path& out,
 
 absl::Status Convert(const Reader& in, const std::filesystem::path& out,
                      const ConvertOptions& options) {
-  if (options.dtype && !IsFloat(*options.dtype)) {
-    return absl::InvalidArgumentError(absl::StrFormat(
-        "float arrays can be cast to another float type only, not to %s",
-        DTypeName(*options.dtype)));
-  }
+  NDWIRE_RETURN_IF_ERROR(CheckCastType(options.dtype));
   const std::string& name = out.native();
   if (name.ends_with(".ndw")) return ToNdw(in, out, options);
   std::error_code ignored;

@@ -124,9 +124,9 @@ absl::Status ReadBoxes(std::span<const BoxRead> reads, int threads,
 
 absl::Status CheckCastType(std::optional<DType> wanted) {
   if (!wanted || IsFloat(*wanted)) return absl::OkStatus();
-  return absl::InvalidArgumentError(
-      absl::StrFormat("floats can be cast to a float type only, not to %s",
-                      DTypeName(*wanted)));
+  return absl::InvalidArgumentError(absl::StrFormat(
+      "floats can be cast to another float type only, not to %s",
+      DTypeName(*wanted)));
 }
 
 }  // namespace ndwire
