@@ -111,13 +111,19 @@ absl::StatusOr<std::unique_ptr<StoredArray>> OpenArray(const Archive& archive,
                       archive.name(), Quoted(entry.name)));
 }
 
-absl::Status WriteData(const Archive& archive, const PlannedFile& file,
-                       int threads, ProgressMeter& meter, Sink& sink) {
+// Writes as many arrays from `next` on as may be open at once.
+absl::Status WriteBatch(const Archive& archive, const PlannedFile& file,
+                        size_t& next, int threads, ProgressMeter& meter,
+                        Sink& sink) {
   std::vector<Job> jobs;
   ChunkRuns runs;
-  for (const Entry& entry : file.header.entries) {
+  uint64_t held = 0;
+  while (next < file.header.entries.size() && jobs.size() < kArraysAtOnce &&
+         held < kHeldBytesAtOnce) {
+    const Entry& entry = file.header.entries[next++];
     if (entry.size == 0) continue;
     NDWIRE_ASSIGN_OR_RETURN(auto array, OpenArray(archive, entry));
+    held += array->held_bytes();
     const DType dtype = entry.type->dtype;
     ChunkGrid boxes =
         ChooseBoxes(array->info(), DTypeSize(dtype), sink.seekable());
@@ -151,8 +157,10 @@ absl::Status WriteFile(const Archive& archive, const PlannedFile& file,
   NDWIRE_RETURN_IF_ERROR(out->Write(0, length));
   NDWIRE_RETURN_IF_ERROR(
       out->Write(kLengthBytes, std::as_bytes(std::span(file.json))));
-  NDWIRE_RETURN_IF_ERROR(
-      WriteData(archive, file, options.threads, meter, *out));
+  for (size_t next = 0; next < file.header.entries.size();) {
+    NDWIRE_RETURN_IF_ERROR(
+        WriteBatch(archive, file, next, options.threads, meter, *out));
+  }
   NDWIRE_RETURN_IF_ERROR(meter.Add(0, 0));
   return out->Commit();
 }
