@@ -128,6 +128,14 @@ absl::Status FrameHead::CheckSize() const {
              : CheckLimit("the size of a frame", body_size, kMaxFrameBytes);
 }
 
+absl::Status FrameHead::CheckSizeAt(uint64_t offset) const {
+  const absl::Status status = CheckSize();
+  if (status.ok()) return status;
+  return absl::DataLossError(
+      absl::StrFormat("the %s at offset %d is damaged: %s", FrameName(kind),
+                      offset, status.message()));
+}
+
 uint64_t StoreFrame(const FrameHead& head, ByteSpan body, uint64_t seed,
                     std::byte* out) {
   const size_t covered = head.frame_size() - kChecksumBytes;

@@ -96,6 +96,9 @@ struct FrameHead {
   }
   // ResourceExhausted if the body is larger than its kind allows.
   absl::Status CheckSize() const;
+  // The same for the frame read at `offset`, where it is DataLoss: no writer
+  // makes such a frame, but one flipped bit does.
+  absl::Status CheckSizeAt(uint64_t offset) const;
 };
 
 // Writes the frame_size() bytes of a frame, and returns its checksum.

@@ -85,7 +85,7 @@ class NdwArchive final : public Archive {
     NDWIRE_RETURN_IF_ERROR(index_.CheckNames());
     Index scanned;
     NDWIRE_ASSIGN_OR_RETURN(const uint64_t ends,
-                            ScanFrames(*source_, header_, scanned));
+                            ScanFrames(*source_, header_, scanned, &index_));
     // An append leaves frames behind that the index no longer lists.
     const bool appended = ends > 1;
     if (!appended && (scanned.size() != size() ||
@@ -165,7 +165,7 @@ class NdwArchive final : public Archive {
           FrameName(kind), offset, static_cast<int>(head.kind),
           head.body_size));
     }
-    NDWIRE_RETURN_IF_ERROR(head.CheckSize());
+    NDWIRE_RETURN_IF_ERROR(head.CheckSizeAt(offset));
     NDWIRE_ASSIGN_OR_RETURN(Buffer frame, Buffer::Allocate(head.frame_size()));
     std::ranges::copy(bytes, frame.data());
     NDWIRE_RETURN_IF_ERROR(source_->Read(offset + bytes.size(),

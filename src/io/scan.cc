@@ -18,8 +18,9 @@ namespace {
 // long as it skips little.
 class Cursor {
  public:
-  Cursor(const Source& source, uint64_t offset, uint64_t end)
-      : source_(source), offset_(offset), end_(end) {
+  // If the source is `whole`, its end has been found where it should be.
+  Cursor(const Source& source, uint64_t offset, uint64_t end, bool whole)
+      : source_(source), offset_(offset), end_(end), whole_(whole) {
     if (source.memory() != nullptr) window_ = ByteSpan(source.memory(), end);
   }
 
@@ -28,7 +29,12 @@ class Cursor {
 
   // Sizes are below 2^63.
   absl::Status Need(uint64_t size) const {
-    return size <= left() ? absl::OkStatus() : CutShort(end_, offset_ + size);
+    if (size <= left()) return absl::OkStatus();
+    if (!whole_) return CutShort(end_, offset_ + size);
+    return absl::DataLossError(
+        absl::StrFormat("a size is damaged: it calls for %d bytes at offset "
+                        "%d, but %d are left",
+                        size, offset_, left()));
   }
   absl::Status Skip(uint64_t size) {
     NDWIRE_RETURN_IF_ERROR(Need(size));
@@ -66,6 +72,7 @@ class Cursor {
   const Source& source_;
   uint64_t offset_;
   uint64_t end_;
+  bool whole_;
   uint64_t start_ = 0;
   uint64_t ahead_ = kLeastRead;
   ByteSpan window_;
@@ -74,11 +81,14 @@ class Cursor {
 
 class Scanner {
  public:
-  Scanner(const Source& source, const Header& header, Index& index)
+  Scanner(const Source& source, const Header& header, Index& index,
+          const Index* listed)
       : cursor_(source, header.size(),
-                header.committed != 0 ? header.committed : source.size()),
+                header.committed != 0 ? header.committed : source.size(),
+                listed != nullptr),
         file_(header.file),
-        index_(index) {}
+        index_(index),
+        listed_(listed) {}
 
   absl::StatusOr<uint64_t> Run() {
     while (ends_ == 0 || (file_ && cursor_.left() > 0)) {
@@ -91,19 +101,40 @@ class Scanner {
   }
 
  private:
-  absl::Status ScanFrame() {
+  // Moves past a frame, checks it, and returns its checksum.
+  absl::StatusOr<uint64_t> TakeFrame(ByteSpan& frame) {
     const uint64_t offset = cursor_.offset();
-    NDWIRE_ASSIGN_OR_RETURN(ByteSpan frame, cursor_.Peek(kFrameHeadBytes));
+    NDWIRE_ASSIGN_OR_RETURN(frame, cursor_.Peek(kFrameHeadBytes));
     const FrameHead head = FrameHead::Load(frame.data());
     NDWIRE_RETURN_IF_ERROR(cursor_.Need(head.frame_size()));
-    NDWIRE_RETURN_IF_ERROR(head.CheckSize());
+    NDWIRE_RETURN_IF_ERROR(head.CheckSizeAt(offset));
     NDWIRE_ASSIGN_OR_RETURN(frame, cursor_.Take(head.frame_size()));
     const bool digested = head.kind == FrameKind::kEnd && !file_;
-    NDWIRE_ASSIGN_OR_RETURN(
-        const uint64_t checksum,
-        CheckFrame(frame, offset, digested ? digest_.value() : offset));
+    return CheckFrame(frame, offset, digested ? digest_.value() : offset);
+  }
+
+  // Names the array whose frame is at `offset`, if there is one.
+  absl::Status InFrame(const absl::Status& error, uint64_t offset) const {
+    for (size_t i = 0; listed_ != nullptr && i < listed_->size(); ++i) {
+      const Index::Array array = (*listed_)[i];
+      const FrameHead head = {FrameKind::kArray, array.descriptor.size()};
+      if (offset + head.frame_size() != array.payload) continue;
+      NDWIRE_ASSIGN_OR_RETURN(const std::string_view name,
+                              ParseName(array.descriptor));
+      return InArray(error, name);
+    }
+    return error;
+  }
+
+  absl::Status ScanFrame() {
+    const uint64_t offset = cursor_.offset();
+    ByteSpan frame;
+    const absl::StatusOr<uint64_t> taken = TakeFrame(frame);
+    if (!taken.ok()) return InFrame(taken.status(), offset);
+    const uint64_t checksum = *taken;
     digest_.Add(checksum);
 
+    const FrameHead head = FrameHead::Load(frame.data());
     SideFrames& side = index_.side_frames();
     switch (head.kind) {
       case FrameKind::kArray:
@@ -197,6 +228,7 @@ class Scanner {
   Cursor cursor_;
   bool file_;
   Index& index_;
+  const Index* listed_;
   Digest digest_;
   uint64_t ends_ = 0;
   absl::InlinedVector<uint64_t, 32> words_;
@@ -205,8 +237,8 @@ class Scanner {
 }  // namespace
 
 absl::StatusOr<uint64_t> ScanFrames(const Source& source, const Header& header,
-                                    Index& index) {
-  return Scanner(source, header, index).Run();
+                                    Index& index, const Index* listed) {
+  return Scanner(source, header, index, listed).Run();
 }
 
 }  // namespace ndwire

@@ -13,9 +13,11 @@ namespace ndwire {
 // Walks the frames that follow `header`, and adds to `index` every array that
 // it meets and the last of each side frame. Checks every byte but those inside
 // chunks, which it does not read. Returns the number of End frames: 1, and one
-// more for each append to a file.
+// more for each append to a file. A file's own index, `listed`, tells whose
+// frame a damaged one is.
 absl::StatusOr<uint64_t> ScanFrames(const Source& source, const Header& header,
-                                    Index& index);
+                                    Index& index,
+                                    const Index* listed = nullptr);
 
 }  // namespace ndwire
 

@@ -86,6 +86,26 @@ def test_verify_names_each_damaged_array(cli, model):
     assert not Path("back.safetensors").exists()
 
 
+@pytest.mark.parametrize("offset", [24, 28, 31, 40])
+def test_a_damaged_frame_is_damage_to_its_array(cli, offset):
+    # Large enough to hold a descriptor that passes the limit.
+    save_file({"w": np.zeros(65 << 20 if offset == 28 else 1, np.uint8)}, "in")
+    cli("convert", "in", "out.ndw", "--codec=raw", "--no-sync")
+    with Path("out.ndw").open("r+b") as file:
+        flipped = os.pread(file.fileno(), 1, offset)[0] ^ 4
+        os.pwrite(file.fileno(), bytes([flipped]), offset)
+    for command in "verify out.ndw", "convert out.ndw back.safetensors":
+        error = cli(*command.split(), status=1).stderr
+        assert re.match(r'ndwire: out\.ndw: array "w": .* is damaged', error)
+
+
+def test_more_arrays_than_are_open_at_once_come_back(cli):
+    save_file({str(i): np.full(i % 3, i) for i in range(9000)}, "in")
+    cli("convert", "in", "out.ndw")
+    cli("convert", "out.ndw", "back.safetensors")
+    assert Path("back.safetensors").read_bytes() == Path("in").read_bytes()
+
+
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
