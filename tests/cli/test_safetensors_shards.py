@@ -45,6 +45,16 @@ def test_shards_and_index_come_back(cli, source):
     assert contents("out") == contents("in")
 
 
+@pytest.mark.parametrize("source", ["in", f"in/{INDEX}"])
+def test_an_index_saved_by_a_windows_editor_comes_back(cli, source):
+    make_model("in")
+    index = Path("in", INDEX)
+    index.write_text(index.read_text(), "utf-8-sig", newline="\r\n")
+    cli("convert", source, "model.ndw")
+    cli("convert", "model.ndw", "out/")
+    assert contents("out") == contents("in")
+
+
 def test_shards_merge_into_the_file_that_the_library_writes(cli):
     arrays = make_model("in")
     cli("convert", "in", "model.ndw")

@@ -99,6 +99,11 @@ std::string FormatHeader(const Header& header);
 // Each shard's path within the model's folder, and the names of its arrays.
 using ShardIndex = std::map<std::string, std::vector<std::string>>;
 
+// An index is text, which an editor may have saved with such a mark.
+constexpr std::string_view WithoutByteOrderMark(std::string_view json) {
+  return json.substr(json.starts_with("\xEF\xBB\xBF") ? 3 : 0);
+}
+
 absl::StatusOr<ShardIndex> ParseIndex(std::string_view json);
 
 // DataLoss unless `header` has exactly the arrays `names`, which are distinct.

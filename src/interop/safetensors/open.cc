@@ -165,7 +165,7 @@ bool LooksLikeFile(std::string_view head) {
 }
 
 bool LooksLikeIndex(std::string_view head) {
-  return SkipSpace(head).starts_with('{') &&
+  return SkipSpace(WithoutByteOrderMark(head)).starts_with('{') &&
          head.substr(0, kLengthBytes).find('\0') == head.npos;
 }
 

@@ -186,8 +186,9 @@ absl::StatusOr<Header> ParseHeader(std::string_view json) {
 
 absl::StatusOr<ShardIndex> ParseIndex(std::string_view json) {
   dom::parser parser;
-  NDWIRE_ASSIGN_OR_RETURN(const dom::object object,
-                          ParseObject(parser, json, "the index"));
+  NDWIRE_ASSIGN_OR_RETURN(
+      const dom::object object,
+      ParseObject(parser, WithoutByteOrderMark(json), "the index"));
   const absl::StatusOr<dom::element> value = Field(object, "weight_map");
   if (!value.ok()) {
     return Annotate(value.status(), "JSON, but not a safetensors index");
