@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <optional>
 #include <tuple>
 
 #include "absl/strings/str_cat.h"
@@ -18,10 +19,13 @@ namespace fs = std::filesystem;
 constexpr mode_t kNewFileMode = 0666;
 
 // Rename would replace a link instead of its target, which need not exist.
-// The caller's stat has ruled out a loop.
-fs::path FollowLinks(fs::path path) {
+// The caller's stat has ruled out a loop. Gives nothing for a path such as
+// /dev/stdout, which stands for an open file, whatever its name is or was.
+std::optional<fs::path> FollowLinks(fs::path path) {
   for (int hops = 0; hops < 64; ++hops) {
     std::error_code error;
+    if (fs::equivalent(path.parent_path(), "/dev/fd", error))
+      return std::nullopt;
     const fs::path target = fs::read_symlink(path, error);
     if (error) break;
     path = path.parent_path() / target;
@@ -78,15 +82,16 @@ absl::StatusOr<std::unique_ptr<AtomicFile>> AtomicFile::Create(
   struct stat old = {};
   const bool exists = stat(path.c_str(), &old) == 0;
   if (!exists && errno != ENOENT) return out->Failure("create");
-  if (exists && !S_ISREG(old.st_mode)) {
+  const std::optional<fs::path> target = FollowLinks(path);
+  if (!target || (exists && !S_ISREG(old.st_mode))) {
     out->file_ = FileDescriptor(Uninterrupted(
-        [&] { return open(path.c_str(), O_WRONLY | O_CLOEXEC); }));
+        [&] { return open(path.c_str(), O_WRONLY | O_TRUNC | O_CLOEXEC); }));
     if (!out->file_) return out->Failure("open");
     return out;
   }
   // A replacement is private until it has the old file's owner and mode.
   NDWIRE_RETURN_IF_ERROR(
-      out->OpenTemporary(FollowLinks(path), exists ? 0600 : kNewFileMode));
+      out->OpenTemporary(*target, exists ? 0600 : kNewFileMode));
   if (exists) {
     // These fail for others' files, and where a file system has no such thing.
     const int file = out->file_.get();

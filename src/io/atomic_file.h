@@ -19,8 +19,8 @@ namespace ndwire {
 // the path is untouched, and destroying this leaves nothing behind.
 //
 // A symbolic link is followed. A new file respects the umask; a replaced one
-// keeps its mode. A pipe or device is written directly, and is not seekable.
-// Errors name the path.
+// keeps its mode. A pipe, a device or /dev/fd/N is written directly, and is not
+// seekable. Errors name the path.
 class AtomicFile final : public Sink {
  public:
   // With `sync`, Commit returns once file and folder are on the disk.
