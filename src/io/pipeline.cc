@@ -81,7 +81,10 @@ Scratch& LoanedScratch::operator*() {
 
 void LoanedScratch::GiveBack() {
   if (!scratch_) return;
-  IdleScratch().push_back(*std::move(scratch_));
+  // After a failed job, its caller is given the loans of all the workers.
+  constexpr size_t kMostIdle = 8;
+  std::vector<Scratch>& idle = IdleScratch();
+  if (idle.size() < kMostIdle) idle.push_back(*std::move(scratch_));
   scratch_.reset();
 }
 
