@@ -171,6 +171,7 @@ absl::Status CompleteDescriptor(Descriptor& descriptor) {
   ArrayInfo& info = descriptor.info;
   NDWIRE_RETURN_IF_ERROR(
       CheckLimit("the size of a name", info.name.size(), kMaxNameBytes));
+  NDWIRE_RETURN_IF_ERROR(RequireUtf8("the name", info.name));
   if (info.tied_to) return absl::OkStatus();
   if (info.dtype) descriptor.item_size = DTypeSize(GridType(*info.dtype));
   const size_t size_in_memory =

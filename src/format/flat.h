@@ -13,6 +13,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_format.h"
 #include "flatbuffers/flatbuffers.h"
+#include "src/core/status.h"
 #include "src/format/frame.h"
 
 namespace ndwire {
@@ -20,6 +21,14 @@ namespace ndwire {
 inline absl::Status Malformed(std::string_view what, std::string_view cause) {
   return absl::DataLossError(
       absl::StrFormat("the %s is malformed: %s", what, cause));
+}
+
+// For text that writer and reader both check; the verifier does not.
+inline absl::Status RequireUtf8(std::string_view what, std::string_view text) {
+  if (text.empty() || FindInvalidUtf8(text) == text.npos)
+    return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      absl::StrFormat("%s %s is not valid UTF-8", what, Quoted(text)));
 }
 
 // `body` is aligned to 8 and within the limits on frames.

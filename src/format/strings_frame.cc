@@ -55,6 +55,11 @@ absl::StatusOr<Strings> ParseStrings(ByteSpan body, std::string_view what,
   return strings;
 }
 
+absl::Status CheckEntry(std::string_view key, std::string_view value) {
+  NDWIRE_RETURN_IF_ERROR(RequireUtf8("the metadata key", key));
+  return RequireUtf8("the metadata value", value);
+}
+
 }  // namespace
 
 absl::StatusOr<std::vector<std::byte>> EncodeMetadata(
@@ -63,6 +68,7 @@ absl::StatusOr<std::vector<std::byte>> EncodeMetadata(
                                     metadata.size(), kMaxMetadataEntries));
   Strings strings;
   for (const auto& [key, value] : metadata) {
+    NDWIRE_RETURN_IF_ERROR(CheckEntry(key, value));
     strings.insert(strings.end(), {key, value});
   }
   return EncodeStrings(strings);
@@ -75,6 +81,10 @@ absl::StatusOr<Metadata> ParseMetadata(ByteSpan body) {
   for (size_t i = 0; i < strings.size(); i += 2) {
     if (i > 0 && strings[i] <= strings[i - 2]) {
       return Malformed("metadata", "its keys do not rise");
+    }
+    if (const absl::Status status = CheckEntry(strings[i], strings[i + 1]);
+        !status.ok()) {
+      return Malformed("metadata", std::string(status.message()));
     }
     metadata.emplace_hint(metadata.end(), strings[i], strings[i + 1]);
   }

@@ -65,6 +65,7 @@ class Encoder {
     auto key_kind = fb::KeyKind::Absent;
     int64_t key_value = 0;
     if (const auto* text = std::get_if<std::string>(key)) {
+      NDWIRE_RETURN_IF_ERROR(RequireUtf8("the key", *text));
       key_kind = fb::KeyKind::String;
       key_value = static_cast<int64_t>(AddText(*text));
     } else if (key != nullptr) {
@@ -109,7 +110,10 @@ class Encoder {
       NDWIRE_RETURN_IF_ERROR(CheckDigits(big->digits));
       return AddText(big->digits);
     }
-    if (const auto* text = tree.As<std::string>()) return AddText(*text);
+    if (const auto* text = tree.As<std::string>()) {
+      NDWIRE_RETURN_IF_ERROR(RequireUtf8("the string", *text));
+      return AddText(*text);
+    }
     if (const auto* bytes = tree.As<Bytes>()) return AddText(bytes->value);
     if (const auto* list = tree.As<List>()) return AddItems(list->items, depth);
     if (const auto* tuple = tree.As<Tuple>()) {
@@ -183,6 +187,8 @@ class Parser {
     }
     if (node.key_kind() == fb::KeyKind::String) {
       NDWIRE_RETURN_IF_ERROR(TakeText(node.key(), key->emplace<std::string>()));
+      NDWIRE_RETURN_IF_ERROR(
+          RequireUtf8("the key", std::get<std::string>(*key)));
     } else if (key != nullptr) {
       *key = node.key();
     }
@@ -213,7 +219,8 @@ class Parser {
         NDWIRE_RETURN_IF_ERROR(TakeText(value, out.emplace<BigInt>().digits));
         return CheckDigits(std::get<BigInt>(out).digits);
       case Kind::String:
-        return TakeText(value, out.emplace<std::string>());
+        NDWIRE_RETURN_IF_ERROR(TakeText(value, out.emplace<std::string>()));
+        return RequireUtf8("the string", std::get<std::string>(out));
       case Kind::Bytes:
         return TakeText(value, out.emplace<Bytes>().value);
       case Kind::List:

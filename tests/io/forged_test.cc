@@ -274,6 +274,39 @@ TEST(ForgedTest, MalformedTreesAndMetadataAreRefused) {
                         "two arrays are named"));
 }
 
+TEST(ForgedTest, NamesKeysStringsAndMetadataMustBeUtf8) {
+  const std::string bad = "caf\xE9";
+  const auto refused = [](const auto& result, Code code) {
+    return HasStatus(result, code, R"("caf\xe9" is not valid UTF-8)");
+  };
+  for (const Tree& tree : {Tree(Dict{{{bad, RandomTensor(DType::kInt8, {1})}}}),
+                           Tree(Dict{{{bad, Tree()}}}), Tree(bad)}) {
+    EXPECT_TRUE(refused(Encode(tree), Code::kInvalidArgument));
+  }
+  EXPECT_TRUE(refused(Encode(Tree(), {.metadata = {{"key", bad}}}),
+                      Code::kInvalidArgument));
+  EXPECT_TRUE(IsOk(Encode(Bytes{bad})));
+
+  const auto decode = [](uint8_t tag, const std::string& body) {
+    Forge forge(false);
+    forge.AddFrame(tag, body);
+    return Decode(AsBytes(forge.Finish())).status();
+  };
+  const std::vector<uint8_t> text(bad.begin(), bad.end());
+  const std::vector<fb::Node> nodes = {
+      {4, 0, fb::NodeKind::String, fb::KeyKind::Absent}};
+  const std::vector<uint32_t> sizes = {4, 0};
+  flatbuffers::FlatBufferBuilder tree;
+  flatbuffers::FlatBufferBuilder metadata;
+  for (const absl::Status& status :
+       {decode(1, Body({"caf\xE9", {0}})),
+        decode(2, Finished(metadata,
+                           fb::CreateStringsDirect(metadata, &sizes, &text))),
+        decode(3, Finished(tree, fb::CreateTreeDirect(tree, &nodes, &text)))}) {
+    EXPECT_TRUE(refused(status, Code::kDataLoss));
+  }
+}
+
 // Damage that gets past the checksums may change values, but must not crash.
 TEST(ForgedTest, MutatedFramesGiveAnErrorOrASoundTree) {
   std::mt19937 random(1);

@@ -49,10 +49,7 @@ absl::Status CheckLeaves(const Tree& tree, const std::string& path) {
 absl::StatusOr<Entry> MakeEntry(const ArrayInfo& info,
                                 std::optional<DType> cast) {
   NDWIRE_RETURN_IF_ERROR(info.readable);
-  if (info.name == kMetadataKey ||
-      FindInvalidUtf8(info.name) != info.name.npos) {
-    return CannotHold("an array of this name");
-  }
+  if (info.name == kMetadataKey) return CannotHold("an array of this name");
   if (info.params.quantization) return CannotHold("quantization parameters");
   const DType dtype = cast && IsFloat(*info.dtype) ? *cast : *info.dtype;
   const Type* type = std::ranges::find(kTypes, dtype, &Type::dtype);
