@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <clocale>
 
 #include "absl/strings/str_format.h"
 #include "src/core/status.h"
@@ -19,8 +20,13 @@ constexpr uint64_t kLargestAlwaysRaw = 1024;
 // In a message, a smaller raw array is aligned only as its elements need.
 constexpr uint64_t kLeastFullyAligned = 4096;
 
+// Names are UTF-8, whatever the program's locale is.
 bool Matches(const std::string& glob, const std::string& name) {
-  return fnmatch(glob.c_str(), name.c_str(), FNM_NOESCAPE) == 0;
+  static auto* const utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  auto* const before = uselocale(utf8);
+  const bool matches = fnmatch(glob.c_str(), name.c_str(), FNM_NOESCAPE) == 0;
+  uselocale(before);
+  return matches;
 }
 
 // Exact only if the array is small, where it decides the codec.

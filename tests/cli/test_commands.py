@@ -57,6 +57,13 @@ def test_the_first_matching_codec_rule_wins(cli, model):
     assert codecs == {"a.weight": "raw", "a.bias": "zstd:5", "b.weight": "fast"}
 
 
+def test_a_glob_counts_characters_not_bytes(cli):
+    save_file({"é": np.ones(1), "ab": np.ones(1)}, "in")
+    cli("convert", "in", "out.ndw", "--codec", "?=zstd:1")
+    codecs = {each["name"]: each["codec"] for each in listing(cli, "out.ndw")["arrays"]}
+    assert codecs == {"é": "zstd:1", "ab": "raw"}
+
+
 def test_byte_order(cli, model):
     cli("convert", "in.safetensors", "out.ndw", "--codec=raw", "--byte-order=big")
     assert model["a.bias"].astype(">i4").tobytes() in Path("out.ndw").read_bytes()
