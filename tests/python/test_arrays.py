@@ -114,6 +114,29 @@ def test_text_keeps_its_form(dtype, codec):
     assert back[1].flags.f_contiguous
 
 
+@pytest.mark.parametrize("width", [1, 3, 8, 15, 16, 17, 63, 64, 65, 130, 20_000])
+@pytest.mark.parametrize(
+    ("kind", "codes"),
+    [
+        ("S1", [0, 1, 0x61, 0x80, 0xFF]),
+        ("U1", [0, 0x61]),
+        ("U1", [0xFEFF, 0, 0x61, 0xE9, 0x100, 0x65E5, 0x10000, 0x10FFFF]),
+    ],
+)
+def test_padded_text_of_every_length_comes_back(kind, codes, width):
+    random = np.random.default_rng(width)
+    count = 100_000 // width
+    unit = np.dtype(f"u{np.dtype(kind).itemsize}")
+    characters = random.choice(codes, (count, width)).astype(unit)
+    characters[np.arange(width) >= random.integers(0, width + 1, (count, 1))] = 0
+    characters[0, 0] = codes[0]
+    array = characters.view(f"{kind[0]}{width}")[:, 0]
+    message = ndwire.dumps(array, codec="raw")
+    assert_same(ndwire.loads(message), array)
+    texts = array.tolist()
+    assert (b"".join(texts) if kind == "S1" else "".join(texts).encode()) in message
+
+
 def test_objects_and_voids_keep_trailing_nuls():
     arrays = [
         np.array([b"\xff\0", b""], object),
@@ -200,7 +223,9 @@ class WithUnit(np.ndarray):
         (np.array([b"a", "b"], object), TypeError, "element 1 has type str"),
         (np.array(["a"], StringDType(na_object=None)), TypeError, "na_object"),
         (np.array(["\ud800"], object), ValueError, "surrogate"),
-        (np.array(["\ud800"]), (TypeError, ValueError), "code point|surrogate"),
+        (np.array(["\ud800"]), ValueError, "surrogate"),
+        (np.array([0x110000], "u4").view("U1"), ValueError, "code point"),
+        (np.eye(2).view(np.matrix), TypeError, "matrix"),
         (np.zeros(2, ("i2", "i1,i1")), TypeError, "number and a struct"),
         (np.zeros(2, []), TypeError, "must have a field"),
     ],

@@ -3,6 +3,9 @@
 #ifndef NDWIRE_SRC_BINDINGS_PYTHON_NUMPY_API_H_
 #define NDWIRE_SRC_BINDINGS_PYTHON_NUMPY_API_H_
 
+#include <span>
+#include <string_view>
+
 #include "ndwire/tensor.h"
 #include "src/bindings/python/arrays.h"
 
@@ -55,6 +58,13 @@ nb::object TensorToNumpy(const Tensor& tensor);
 // An array with the shape and strides of `like`, over `data` or new memory.
 nb::object NewArrayLike(const Tensor& like, nb::handle descr, void* data,
                         int flags);
+
+// numpy_padded.cc
+
+// The elements of a dense, native U or S array, in the order of memory.
+Tensor ReadPadded(nb::handle array);
+// The reverse, which also fills a V array.
+void WritePadded(std::span<const std::string_view> texts, nb::handle array);
 
 // numpy_text.cc
 

@@ -1,9 +1,7 @@
 // NumPy's five ways to hold text (U, S, V, StringDType and objects) as string
 // and bytes tensors, and back.
 
-#include <algorithm>
 #include <climits>
-#include <cstring>
 #include <memory>
 #include <span>
 #include <string_view>
@@ -27,8 +25,6 @@ auto LockStrings(nb::handle array) {
           reinterpret_cast<PyArray_StringDTypeObject*>(DescrOf(array).ptr())),
       release);
 }
-
-nb::object StringDescr() { return Own(PyArray_DescrFromType(NPY_VSTRING)); }
 
 // Element `i`, in the order of memory, of a dense array.
 template <typename T = char>
@@ -66,11 +62,10 @@ Tensor ReadStrings(nb::handle array) {
   });
 }
 
-Tensor ReadBytes(nb::handle array, bool padded) {
+Tensor ReadVoids(nb::handle array) {
   const size_t width = PyArray_ITEMSIZE(AsArray(array));
   return Gather(DType::kBytes, array, [&](size_t i) {
-    const std::string_view text(Element(array, i), width);
-    return padded ? text.substr(0, text.find_last_not_of('\0') + 1) : text;
+    return std::string_view(Element(array, i), width);
   });
 }
 
@@ -104,16 +99,13 @@ Tensor ReadFlat(nb::handle array, uint32_t size, TypeParams& params) {
     case NPY_UNICODE:
       params = {.text_form = TextForm::kPadded,
                 .text_width = size / uint32_t{sizeof(Py_UCS4)}};
-      // NumPy encodes as UTF-8, and refuses what has no encoding.
-      return ReadStrings(
-          Own(PyArray_CastToType(AsArray(array), GiveDescr(StringDescr()),
-                                 PyArray_ISFORTRAN(AsArray(array)))));
+      return ReadPadded(array);
     case NPY_STRING:
       params = {.text_form = TextForm::kPadded, .text_width = size};
-      return ReadBytes(array, /*padded=*/true);
+      return ReadPadded(array);
     case NPY_VOID:
       params = {.text_form = TextForm::kExact, .text_width = size};
-      return ReadBytes(array, /*padded=*/false);
+      return ReadVoids(array);
     case NPY_OBJECT:
       params = {.text_form = TextForm::kObjects};
       return ReadObjects(array);
@@ -166,27 +158,6 @@ void WriteObjects(Texts texts, DType dtype, nb::handle array) {
   }
 }
 
-void WritePadded(Texts texts, const Tensor& tensor, nb::handle array) {
-  const size_t width = tensor.params().text_width;
-  const auto require_fit = [&](size_t length) {
-    if (length <= width) return;
-    Raise(absl::DataLossError(absl::StrFormat(
-        "an element has length %d, but the width is %d", length, width)));
-  };
-  std::memset(Element(array, 0), 0, PyArray_NBYTES(AsArray(array)));
-  for (size_t i = 0; i < texts.size(); ++i) {
-    if (tensor.dtype() == DType::kBytes) {
-      require_fit(texts[i].size());
-      std::ranges::copy(texts[i], Element(array, i));
-      continue;
-    }
-    const nb::object text = ToStr(texts[i]);
-    require_fit(PyUnicode_GET_LENGTH(text.ptr()));
-    PyUnicode_AsUCS4(text.ptr(), Element<Py_UCS4>(array, i),
-                     static_cast<Py_ssize_t>(width), /*copy_null=*/0);
-  }
-}
-
 }  // namespace
 
 Tensor NumpyTextToTensor(nb::handle array) {
@@ -229,7 +200,7 @@ nb::object TensorToNumpyText(const Tensor& tensor) {
       WriteObjects(texts, tensor.dtype(), array);
       break;
     default:
-      WritePadded(texts, tensor, array);
+      WritePadded(texts, array);
   }
   return array;
 }
