@@ -27,6 +27,11 @@ class Copier {
         planner_(planner) {}
 
   absl::Status Run(ContainerWriter& container) {
+    if (dtype_) {
+      absl::StatusOr<std::vector<bool>> scalars = FindScalars(archive_);
+      NDWIRE_RETURN_IF_ERROR(InSource(scalars.status()));
+      scalars_ = *std::move(scalars);
+    }
     ProgressMeter meter(options_.progress, 0);
     NDWIRE_RETURN_IF_ERROR(InSource(CountBytes(meter)));
     for (size_t next = 0; next < archive_.size();) {
@@ -64,6 +69,11 @@ class Copier {
   }
 
  private:
+  // The type that array `index` is written as.
+  DType TypeOf(size_t index, DType stored) const {
+    return dtype_ && !scalars_[index] ? CastType(stored, dtype_) : stored;
+  }
+
   // Tells the meter how many bytes there are to write.
   absl::Status CountBytes(ProgressMeter& meter) const {
     for (size_t i = 0; options_.progress && i < archive_.size(); ++i) {
@@ -73,7 +83,7 @@ class Copier {
       const DType dtype = info.dtype.value_or(DType());
       meter.Expect(info.readable.ok() && IsFloat(dtype)
                        ? info.decoded_bytes / DTypeSize(dtype) *
-                             DTypeSize(CastType(dtype, dtype_))
+                             DTypeSize(TypeOf(i, dtype))
                        : info.decoded_bytes);
     }
     return absl::OkStatus();
@@ -87,8 +97,9 @@ class Copier {
     uint64_t held = 0;
     while (next < archive_.size() && jobs_.size() < kArraysAtOnce &&
            held < kHeldBytesAtOnce && !text_) {
-      NDWIRE_ASSIGN_OR_RETURN(arrays_.emplace_back(), archive_.Array(next++));
-      NDWIRE_RETURN_IF_ERROR(Plan(*arrays_.back(), jobs_.emplace_back()));
+      NDWIRE_ASSIGN_OR_RETURN(arrays_.emplace_back(), archive_.Array(next));
+      NDWIRE_RETURN_IF_ERROR(
+          Plan(next++, *arrays_.back(), jobs_.emplace_back()));
       const ArrayJob& job = jobs_.back();
       // A dictionary is written before another is built.
       if (job.descriptor.dictionary.length != 0) break;
@@ -97,7 +108,7 @@ class Copier {
     return absl::OkStatus();
   }
 
-  absl::Status Plan(const StoredArray& array, ArrayJob& job) {
+  absl::Status Plan(size_t index, const StoredArray& array, ArrayJob& job) {
     const ArrayInfo& from = array.info();
     if (from.tied_to) {
       return planner_.PlanTie(from.name, from.shape.size(), *from.tied_to, job);
@@ -107,7 +118,7 @@ class Copier {
     const size_t item_size = DTypeSize(GridType(stored));
     ArrayInfo& to = job.descriptor.info;
     to.name = from.name;
-    to.dtype = CastType(stored, dtype_);
+    to.dtype = TypeOf(index, stored);
     to.params = from.params;
     to.shape = from.shape;
     to.strides = from.strides;
@@ -201,6 +212,7 @@ class Copier {
   std::optional<DType> dtype_;
   const WriteOptions& options_;
   Planner& planner_;
+  std::vector<bool> scalars_;
   bool cast_ = false;
 
   // The batch that is being written.

@@ -42,7 +42,8 @@ uint64_t MaxDecodedBytes(const ReadOptions& options) {
 }
 
 DType TypeOf(const ArrayPart& part, const ReadOptions& options) {
-  return CastType(part.array->info().dtype.value_or(DType()), options.dtype);
+  return CastType(part.array->info().dtype.value_or(DType()),
+                  part.cast ? options.dtype : std::nullopt);
 }
 
 Dims StridesOf(const ArrayPart& part) {
@@ -73,15 +74,16 @@ absl::Status AttachParams(const ArrayPart& part, Tensor& tensor) {
 
 class LeafFinder {
  public:
-  LeafFinder(const Archive& archive,
-             absl::FunctionRef<void(Tensor&, size_t)> visit)
+  using Visitor = absl::FunctionRef<void(Tensor&, size_t index, bool scalar)>;
+
+  LeafFinder(const Archive& archive, Visitor visit)
       : archive_(archive), visit_(visit), found_(archive.size()) {}
 
   absl::Status Visit(Tree& node, bool root) {
     Tree::Value& value = node.value();
     if (auto* tensor = std::get_if<Tensor>(&value)) return VisitLeaf(*tensor);
     if (auto* scalar = std::get_if<Scalar>(&value)) {
-      return VisitLeaf(scalar->tensor);
+      return VisitLeaf(scalar->tensor, /*scalar=*/true);
     }
     if (auto* list = std::get_if<List>(&value)) return Visit(list->items, root);
     if (auto* tuple = std::get_if<Tuple>(&value)) {
@@ -121,7 +123,7 @@ class LeafFinder {
     return absl::OkStatus();
   }
 
-  absl::Status VisitLeaf(Tensor& leaf) {
+  absl::Status VisitLeaf(Tensor& leaf, bool scalar = false) {
     NDWIRE_ASSIGN_OR_RETURN(const std::optional<size_t> index,
                             archive_.Find(path_));
     if (!index || found_[*index]) {
@@ -130,12 +132,12 @@ class LeafFinder {
     }
     found_[*index] = true;
     ++leaves_;
-    visit_(leaf, *index);
+    visit_(leaf, *index, scalar);
     return absl::OkStatus();
   }
 
   const Archive& archive_;
-  absl::FunctionRef<void(Tensor&, size_t)> visit_;
+  Visitor visit_;
   absl::InlinedVector<bool, 16> found_;
   size_t leaves_ = 0;
   std::string path_;
@@ -155,6 +157,23 @@ TypeParams ParamsOfBox(const ArrayInfo& info, const Box& box) {
     cut(params.quantization->zero_points);
   }
   return params;
+}
+
+absl::Status CheckSameMeaning(const ArrayInfo& info, const Box& box,
+                              const TypeParams& params) {
+  if (params.time_unit != info.params.time_unit ||
+      params.time_count != info.params.time_count) {
+    return absl::InvalidArgumentError(absl::StrFormat(
+        "its time unit is %d %s, but the given array's is %d %s",
+        info.params.time_count, TimeUnitName(info.params.time_unit),
+        params.time_count, TimeUnitName(params.time_unit)));
+  }
+  if (params.quantization &&
+      params.quantization != ParamsOfBox(info, box).quantization) {
+    return absl::InvalidArgumentError(
+        "its scales and zero points differ from the given array's");
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<std::vector<Tensor>> ReadParts(std::span<const ArrayPart> parts,
@@ -183,7 +202,7 @@ absl::StatusOr<std::vector<Tensor>> ReadParts(std::span<const ArrayPart> parts,
   absl::InlinedVector<BoxRead, 1> reads;
   reads.reserve(buffers.size());
   for (size_t i = 0; i < parts.size(); ++i) {
-    const auto& [array, box] = parts[i];
+    const auto& [array, box, cast] = parts[i];
     const DType dtype = TypeOf(parts[i], options);
     Dims strides = StridesOf(parts[i]);
     if (IsText(dtype)) {
@@ -212,13 +231,18 @@ absl::StatusOr<Tree> ReadTree(const Archive& archive,
   absl::InlinedVector<std::unique_ptr<StoredArray>, 1> arrays(archive.size());
   absl::InlinedVector<size_t, 1> part_of(archive.size());
   absl::InlinedVector<ArrayPart, 1> parts;
+  std::vector<bool> scalars;
+  if (options.dtype) {
+    NDWIRE_ASSIGN_OR_RETURN(scalars, FindScalars(archive));
+  }
   for (size_t i = 0; i < arrays.size(); ++i) {
     NDWIRE_ASSIGN_OR_RETURN(arrays[i], archive.Array(i));
     const ArrayInfo& info = arrays[i]->info();
     NDWIRE_RETURN_IF_ERROR(InArray(info.readable, info.name));
     if (info.tied_to) continue;
     part_of[i] = parts.size();
-    parts.push_back({arrays[i].get(), Box::Whole(info.shape)});
+    parts.push_back({arrays[i].get(), Box::Whole(info.shape),
+                     options.dtype && !scalars[i]});
   }
   for (size_t i = 0; i < arrays.size(); ++i) {
     const std::optional<std::string>& tied_to = arrays[i]->info().tied_to;
@@ -248,11 +272,25 @@ absl::StatusOr<Tree> ReadTree(const Archive& archive,
 
 absl::Status ForEachLeaf(const Archive& archive, Tree& skeleton,
                          absl::FunctionRef<void(Tensor&, size_t)> visit) {
-  LeafFinder finder(archive, visit);
+  const auto visit_any = [&](Tensor& leaf, size_t index, bool /*scalar*/) {
+    visit(leaf, index);
+  };
+  LeafFinder finder(archive, visit_any);
   NDWIRE_RETURN_IF_ERROR(finder.Visit(skeleton, true));
   if (finder.leaves() == archive.size()) return absl::OkStatus();
   return absl::DataLossError(absl::StrFormat(
       "the tree has %d leaves for %d arrays", finder.leaves(), archive.size()));
+}
+
+absl::StatusOr<std::vector<bool>> FindScalars(const Archive& archive) {
+  std::vector<bool> scalars(archive.size());
+  NDWIRE_ASSIGN_OR_RETURN(std::optional<Tree> skeleton, archive.Skeleton());
+  if (!skeleton) return scalars;
+  const auto mark = [&](Tensor& /*leaf*/, size_t index, bool scalar) {
+    scalars[index] = scalar;
+  };
+  NDWIRE_RETURN_IF_ERROR(LeafFinder(archive, mark).Visit(*skeleton, true));
+  return scalars;
 }
 
 }  // namespace ndwire

@@ -21,10 +21,17 @@ namespace ndwire {
 struct ArrayPart {
   const StoredArray* array;
   Box box;
+  // Whether ReadOptions::dtype applies.
+  bool cast = true;
 };
 
 // The array's, with the scales and zero points of the box alone.
 TypeParams ParamsOfBox(const ArrayInfo& info, const Box& box);
+
+// InvalidArgument unless a tensor with `params` can stand for the box: the time
+// units must be equal, and so must the quantization if the tensor has one.
+absl::Status CheckSameMeaning(const ArrayInfo& info, const Box& box,
+                              const TypeParams& params);
 
 // Each part as a tensor of its own, in the array's storage order.
 absl::StatusOr<std::vector<Tensor>> ReadParts(std::span<const ArrayPart> parts,
@@ -37,6 +44,10 @@ absl::StatusOr<Tree> ReadTree(const Archive& archive,
 // DataLoss unless the leaves and the archive's arrays pair up by name.
 absl::Status ForEachLeaf(const Archive& archive, Tree& skeleton,
                          absl::FunctionRef<void(Tensor&, size_t)> visit);
+
+// Whether each array is a Scalar of the tree. A cast of the whole tree spares
+// those, as it does plain numbers: a learning rate is not a weight.
+absl::StatusOr<std::vector<bool>> FindScalars(const Archive& archive);
 
 }  // namespace ndwire
 

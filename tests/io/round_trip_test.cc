@@ -61,6 +61,44 @@ class Random {
   std::mt19937 engine_;
 };
 
+TEST(RoundTripTest, Nd4jArraysComeBackFromEitherByteOrder) {
+  std::vector<float> floats(25);
+  std::iota(floats.begin(), floats.end(), 1.0F);
+  const std::vector<double> doubles = {1, 2, 3, 4, 5};
+  const std::string_view words[] = {"alpha", "beta", "gamma"};
+  const Tensor flat = Must(Tensor::Borrow(floats, {25}));
+  for (const Tensor& tensor :
+       {Must(flat.Reshape({5, 5}, Order::kC)),
+        Must(flat.Reshape({5, 5}, Order::kFortran)), Must(flat.Select(0, 1)),
+        Must(flat.Slice(0, {0, 5})), Must(Tensor::Borrow(doubles, {5})),
+        Must(Tensor::FromText(DType::kString, {3}, words))}) {
+    for (const std::endian order : {std::endian::little, std::endian::big}) {
+      for (const char* codec : kCodecs) {
+        const Tree back = Must(Decode(
+            AsBytes(Message(tensor, {.codec = codec, .byte_order = order}))));
+        ASSERT_TRUE(Same(back, Tree(tensor))) << codec;
+        EXPECT_EQ(back.As<Tensor>()->order(), tensor.order()) << codec;
+      }
+    }
+  }
+}
+
+TEST(RoundTripTest, CastingATreeSparesItsScalars) {
+  const double rate = 1e-60;
+  const double wide = 0.1;
+  const float narrow = 0.1F;
+  const auto tree = [&](DType dtype, const void* weight) -> Tree {
+    return List{{Scalar{Must(Tensor::Wrap(DType::kFloat64, {}, {}, &rate))},
+                 Must(Tensor::Wrap(dtype, {}, {}, weight))}};
+  };
+  const std::string message = Message(tree(DType::kFloat64, &wide));
+  const Tree expected = tree(DType::kFloat32, &narrow);
+  EXPECT_TRUE(
+      Same(Decode(AsBytes(message), {.dtype = DType::kFloat32}), expected));
+  EXPECT_TRUE(Same(Decode(AsBytes(Must(Copied(message, {}, DType::kFloat32)))),
+                   expected));
+}
+
 TEST(RoundTripTest, EveryTypeLayoutCodecAndByteOrder) {
   Random random(1);
   for (size_t round = 0; round < 24 * std::size(kDTypes); ++round) {
