@@ -74,6 +74,29 @@ def test_dumps_refuses_an_unsuitable_buffer():
         ndwire.dumps(TREE, out=np.empty(10_000, object))
 
 
+def test_dumps_refuses_a_buffer_that_overlaps_the_tree():
+    memory = np.arange(4000)
+    out = memory[1000:3000]
+    for array in [memory[:1001], memory[2999:], memory[:2998:-1], out[5, ...]]:
+        with pytest.raises(ValueError, match='overlaps the array "a/0"'):
+            ndwire.dumps({"a": [array]}, out=out)
+    assert_same(memory, np.arange(4000))
+    beside = [memory[:1000:9], memory[999:990:-1], memory[3000:3010], out[5:5]]
+    assert_same(ndwire.loads(ndwire.dumps(beside, out=out)), beside)
+
+
+def test_loads_refuses_an_array_that_overlaps_the_message():
+    array = np.arange(9, dtype="u1")
+    message = ndwire.dumps(array)
+    memory = np.frombuffer(bytearray(bytes(9) + message + bytes(9)), "u1")
+    for out in [memory[1:10], memory[-10:-1], memory[-2:-11:-1]]:
+        with pytest.raises(ValueError, match="overlaps the message"):
+            ndwire.loads(memory[9:-9], out=out)
+    for out in [memory[:9], memory[8::-1], memory[-9:]]:
+        assert_same(ndwire.loads(memory[9:-9], out=out), array)
+    assert memory[9:-9].tobytes() == message
+
+
 def test_loads_fills_an_array_with_any_strides():
     out = np.zeros((30, 40), "f4").T[::-2]
     assert ndwire.loads(ndwire.dumps(TREE["w"]), out=out) is out
@@ -114,6 +137,13 @@ def test_loads_does_not_change_the_unit_of_a_time():
 def test_dtype_casts_floats_only(dtype):
     back = ndwire.loads(ndwire.dumps(TREE), dtype=dtype)
     assert_same(back, {"w": TREE["w"].astype(dtype), "ids": TREE["ids"]})
+
+
+def test_dtype_spares_scalars():
+    scalars = {"lr": np.float64(1e-9), "betas": (np.float32(0.999), 0.1)}
+    message = ndwire.dumps({**scalars, "w": np.array(0.1)})
+    back = ndwire.loads(message, dtype="float16")
+    assert_same(back, {**scalars, "w": np.array(0.1, "f2")})
 
 
 def test_every_flipped_bit_and_cut_is_noticed():

@@ -4,10 +4,12 @@
 #define NDWIRE_SRC_BINDINGS_PYTHON_MODULE_H_
 
 #include <cstddef>
+#include <cstdint>
 #include <cstring>
 #include <filesystem>
 #include <span>
 
+#include "ndwire/tensor.h"
 #include "src/bindings/python/errors.h"
 
 namespace ndwire::python {
@@ -40,6 +42,20 @@ class BufferView {
 
   std::span<std::byte> span() const {
     return {static_cast<std::byte*>(view_.buf), static_cast<size_t>(view_.len)};
+  }
+
+  // Whether any of its bytes lie between the first and last of `tensor`.
+  bool Overlaps(const Tensor& tensor) const {
+    if (tensor.size() == 0 || view_.len == 0) return false;
+    const auto size = static_cast<int64_t>(DTypeSize(tensor.dtype()));
+    auto first = reinterpret_cast<uintptr_t>(tensor.data());
+    uintptr_t end = first + size;
+    for (size_t i = 0; i < tensor.rank(); ++i) {
+      const int64_t reach = (tensor.shape()[i] - 1) * tensor.strides()[i];
+      (reach < 0 ? first : end) += reach * size;
+    }
+    const auto start = reinterpret_cast<uintptr_t>(view_.buf);
+    return first < start + view_.len && start < end;
   }
 
   // Known only if the flags had PyBUF_FORMAT.

@@ -42,16 +42,32 @@ Reader OpenMessage(const BufferView& buffer) {
   return Unwrap(WithoutGil([&] { return Reader::FromMemory(buffer.span()); }));
 }
 
+Tensor ToTarget(nb::handle array, const BufferView& message) {
+  Tensor target = ToTensor(array, Access::kWrite);
+  if (message.Overlaps(target)) {
+    Raise(PyExc_ValueError,
+          "the array to fill overlaps the message, but must lie apart from it");
+  }
+  for (size_t i = 0; target.size() > 0 && i < target.rank(); ++i) {
+    if (target.shape()[i] > 1 && target.strides()[i] == 0) {
+      Raise(PyExc_ValueError,
+            "the array to fill is broadcast, but each element needs a place of "
+            "its own");
+    }
+  }
+  return target;
+}
+
 // The arrays that the argument `out` asks for. A bare array's name is empty.
-std::vector<NamedTensor> ToTargets(nb::handle out) {
-  if (!PyDict_Check(out.ptr())) return {{"", ToTensor(out, Access::kWrite)}};
+std::vector<NamedTensor> ToTargets(nb::handle out, const BufferView& message) {
+  if (!PyDict_Check(out.ptr())) return {{"", ToTarget(out, message)}};
   std::vector<NamedTensor> targets;
   for (const nb::handle item : nb::borrow<nb::dict>(out).items()) {
     const nb::object key = item[0];
     const std::string name(PyLong_CheckExact(key.ptr()) ? ToString(key)
                                                         : Utf8(key));
     try {
-      targets.push_back({name, ToTensor(item[1], Access::kWrite)});
+      targets.push_back({name, ToTarget(item[1], message)});
     } catch (nb::python_error& error) {
       RaiseAt("out[\"" + Printable(name) + "\"]", error);
     }
@@ -73,7 +89,7 @@ nb::object Loads(nb::handle message, nb::handle framework_name,
   if (options.dtype) {
     Raise(PyExc_ValueError, "out has its own dtypes, so dtype must be None");
   }
-  const std::vector<NamedTensor> targets = ToTargets(out);
+  const std::vector<NamedTensor> targets = ToTargets(out, buffer);
   const Reader reader = OpenMessage(buffer);
   if (!PyDict_Check(out.ptr()) && absl::IsNotFound(reader.Info("").status())) {
     Raise(PyExc_ValueError,

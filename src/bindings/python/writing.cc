@@ -147,6 +147,11 @@ nb::object Dumps(nb::handle object, nb::handle codec, nb::handle metadata,
   if (buffer.holds_objects()) {
     Raise(PyExc_TypeError, "out holds Python objects, but must hold bytes");
   }
+  for (const auto& [name, tensor] : Unwrap(Flatten(tree))) {
+    if (!buffer.Overlaps(tensor)) continue;
+    Raise(PyExc_ValueError, "out overlaps the array \"" + Printable(name) +
+                                "\", but must lie apart from the tree");
+  }
   const size_t size = Unwrap(
       WithoutGil([&] { return EncodeInto(tree, buffer.span(), options); }));
   const nb::object bytes =
