@@ -32,6 +32,18 @@ def test_files_and_messages_read_as_each_other(tmp_path):
     assert_same(ndwire.load(path), TREE)
 
 
+@pytest.mark.parametrize("deleted", [False, True])
+def test_the_path_of_a_descriptor_names_the_open_file(tmp_path, deleted):
+    path = tmp_path / "a.ndw"
+    path.write_bytes(bytes(1 << 20))
+    with path.open("r+b") as file:
+        if deleted:
+            path.unlink()
+        ndwire.save(f"/dev/fd/{file.fileno()}", TREE)
+        assert_same(ndwire.load(file), TREE)
+    assert os.listdir(tmp_path) == ([] if deleted else ["a.ndw"])
+
+
 def test_metadata_of_a_message():
     message = ndwire.dumps(TREE, metadata=METADATA)
     for source in [message, bytearray(message), io.BytesIO(message)]:
@@ -121,6 +133,17 @@ def test_system_failures_are_the_usual_exceptions(tmp_path):
         ndwire.save(tmp_path / "file" / "a.ndw", TREE)
     with pytest.raises(IsADirectoryError):
         ndwire.save(tmp_path, TREE)
+
+
+@pytest.mark.parametrize(
+    "call", [open, ndwire.load, ndwire.metadata, lambda path: ndwire.save(path, 1)]
+)
+def test_a_system_failure_has_the_filename(tmp_path, call):
+    path = tmp_path / "absent" / "a.ndw"
+    with pytest.raises(FileNotFoundError) as raised:
+        call(path)
+    assert raised.value.filename == str(path)
+    assert str(raised.value).count(str(path)) == 1
 
 
 def test_damage_names_the_file_and_the_array(tmp_path):

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import errno
 import functools
 import io
 import os
 import stat
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Literal
 
 from ndwire import _native
@@ -51,7 +52,8 @@ def save(
     """
     if isinstance(dest, _PATH_TYPES):
         path = os.fsencode(dest)
-        _native.save(path, tree, codec, metadata, byte_order, threads, bool(sync))
+        with _naming(dest):
+            _native.save(path, tree, codec, metadata, byte_order, threads, bool(sync))
         return
     _require_binary_file(dest, "write")
     write = functools.partial(_write_all, dest)
@@ -76,6 +78,7 @@ def load(
             is read to its end.
         framework: Whose arrays to return.
         dtype: A float type, to which float arrays are cast as they are decoded.
+            Scalars keep their type.
         max_bytes: Input that decodes to more is refused before it is decoded.
             By default, the machine's memory.
         threads: By default, every core that the process may use.
@@ -87,7 +90,8 @@ def load(
         OSError: The system refused.
     """
     if isinstance(src, _PATH_TYPES):
-        return _native.load(os.fsencode(src), framework, dtype, max_bytes, threads)
+        with _naming(src):
+            return _native.load(os.fsencode(src), framework, dtype, max_bytes, threads)
     _require_binary_file(src, "read")
     return _native.loads(
         src.read(),
@@ -107,11 +111,24 @@ def metadata(
     """
     # Every message holds a null byte, and no path does.
     if isinstance(src, _PATH_TYPES) and not (isinstance(src, bytes) and 0 in src):
-        return _native.file_metadata(os.fsencode(src))
+        with _naming(src):
+            return _native.file_metadata(os.fsencode(src))
     if hasattr(src, "read"):
         _require_binary_file(src, "read")
         return _native.message_metadata(src.read())
     return _native.message_metadata(src)
+
+
+@contextlib.contextmanager
+def _naming(path: StrOrBytesPath) -> Iterator[None]:
+    """Gives an OSError the `filename` that it would have from `open`."""
+    try:
+        yield
+    except OSError as error:
+        if error.filename is None and error.strerror is not None:
+            error.filename = os.fspath(path)
+            error.strerror = error.strerror.removeprefix(f"{os.fsdecode(path)}: ")
+        raise
 
 
 def _require_binary_file(file: object, method: str) -> None:
