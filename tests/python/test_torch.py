@@ -65,6 +65,18 @@ def test_lazy_signs_and_gradients_are_resolved():
     assert [t.tolist() for t in back] == [[1 - 2j, 3 + 4j], [-2, 4], [1, 1], [2, 2]]
 
 
+def test_unaligned_tensors_are_stored():
+    data = bytearray(range(17))
+    tensor = torch.frombuffer(data, dtype=torch.int32, offset=1)
+    assert round_trip(tensor).tobytes() == data[1:]
+
+
+@pytest.mark.skipif(not hasattr(torch.Tensor, "names"), reason="no named tensors")
+def test_names_of_axes_are_not_dropped():
+    with pytest.raises(TypeError, match="rename"):
+        ndwire.dumps(torch.zeros(2, names=("batch",)))
+
+
 def test_a_state_dict_keeps_its_ties():
     model = torch.nn.Sequential(torch.nn.Embedding(5, 3), torch.nn.Linear(3, 5))
     model[1].weight = model[0].weight
@@ -88,6 +100,8 @@ def test_loads_fills_a_tensor_in_place():
     assert out.tolist() == [[0, 3], [1, 4], [2, 5]]
     with pytest.raises(ValueError, match="detach"):
         ndwire.loads(message, out=torch.zeros(2, 3, requires_grad=True))
+    with pytest.raises(ValueError, match="broadcast"):
+        ndwire.loads(message, out=torch.zeros(3).expand(2, 3))
 
 
 def test_dtype_may_be_torchs():

@@ -68,6 +68,11 @@ def test_integers_have_any_size(bits):
     assert round_trip(numbers) == numbers
 
 
+def test_a_complex_comes_back_as_numpys():
+    number = complex(-0.0, 0.1)
+    assert_same(round_trip({"z": number}), {"z": np.complex128(number)})
+
+
 def test_names_are_only_names(tmp_path):
     names = ["metadata", "__metadata__", "a/b", "../x", "", "n" * 1000, "\0", "\n"]
     tree = {name: np.array([i]) for i, name in enumerate(names)}
@@ -115,7 +120,6 @@ Color = enum.IntEnum("Color", "RED")
     [
         (object(), "object"),
         ({1, 2}, "set"),
-        (1j, "complex"),
         (bytearray(1), "bytearray"),
         (Pair(1, 2), "Pair"),
         (Color.RED, "Color"),

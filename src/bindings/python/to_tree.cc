@@ -78,12 +78,16 @@ class TreeBuilder {
       return Tuple{Sequence(object)};
     }
     if (PyArray_IsScalar(raw, Generic)) return TypedScalar(object);
+    // It comes back as numpy.complex128, which is a complex too.
+    if (PyComplex_CheckExact(raw)) {
+      return Scalar{ToTensor(Own(PyArray_FROM_O(raw)))};
+    }
     if (IsArray(object)) return Array(object);
     if (IsMapping(object)) return Mapping(object);
     Raise(PyExc_TypeError,
           "cannot store the type " + TypeName(object) +
               "; a tree holds arrays, NumPy scalars, dict, list, tuple, None, "
-              "bool, int, float, str and bytes");
+              "bool, int, float, complex, str and bytes");
   }
 
   Tree Child(const Key& key, nb::handle object) {

@@ -38,6 +38,9 @@ def export(tensor: torch.Tensor, writable: bool) -> tuple[object, str] | Quantiz
     if tensor.layout is not torch.strided or tensor.is_nested:
         kind = "nested" if tensor.is_nested else tensor.layout
         raise TypeError(f"the tensor is {kind}, but must be dense")
+    # Newer versions of torch have no such names.
+    if any(getattr(tensor, "names", ())):
+        raise TypeError("the names of its axes would be lost; pass its rename(None)")
     if not tensor.is_cpu:
         raise TypeError(f"the tensor is on {tensor.device}, but must be on the CPU")
     name = _NAMES.get(tensor.dtype)
@@ -56,6 +59,9 @@ def export(tensor: torch.Tensor, writable: bool) -> tuple[object, str] | Quantiz
     if writable:
         # So that autograd notices if it still needs the old values.
         torch.autograd.graph.increment_version(tensor)
+    elif tensor.data_ptr() % tensor.itemsize:
+        # As from torch.frombuffer at an odd offset.
+        tensor = tensor.clone()
     try:
         return to_dlpack(tensor), name
     except BufferError:
