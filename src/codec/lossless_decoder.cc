@@ -81,10 +81,12 @@ absl::Status DecodeSparse(InCursor in, const Target& target) {
   const uint8_t* const bitmap = AsOctets(room).data();
   const size_t others = simd::CountBits(bitmap, target.count());
   if (others == 0) return absl::DataLossError("its bitmap marks no value");
+  const bool all_alike =
+      InCursor(in).Get(1) == static_cast<uint8_t>(Method::kConstant);
+  const size_t size = all_alike ? simd::kSlack : others * target.width;
   NDWIRE_RETURN_IF_ERROR(DecodeInner(
-      in, true, target, room.subspan(bitmap_size, others * target.width),
-      target.width));
-  simd::ScatterOthers(bitmap, bitmap + bitmap_size, target.count(),
+      in, true, target, room.subspan(bitmap_size, size), target.width));
+  simd::ScatterOthers(bitmap, bitmap + bitmap_size, all_alike, target.count(),
                       target.width, common, target.values.data(),
                       target.stores);
   return absl::OkStatus();

@@ -1,5 +1,6 @@
 #include "src/codec/zstd.h"
 
+#define ZSTD_STATIC_LINKING_ONLY  // For the name of one parameter.
 #include <zstd.h>
 
 #include <memory>
@@ -16,8 +17,15 @@ absl::StatusOr<size_t> ZstdEncode(std::span<const std::byte> bytes, int level,
       nullptr, ZSTD_freeCCtx);
   if (!context) context.reset(ZSTD_createCCtx());
   if (!context) return absl::ResourceExhaustedError("zstd: out of memory");
-  const size_t size = ZSTD_compressCCtx(context.get(), out.data(), out.size(),
-                                        bytes.data(), bytes.size(), level);
+  // Left to itself, zstd picks its match finder by the host's vector
+  // instructions, and so writes other bytes on s390x than on x86.
+  ZSTD_CCtx_reset(context.get(), ZSTD_reset_session_only);
+  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, level);
+  ZSTD_CCtx_setParameter(
+      context.get(), ZSTD_c_useRowMatchFinder,
+      bytes.size() > 16384 ? ZSTD_ps_enable : ZSTD_ps_disable);
+  const size_t size = ZSTD_compress2(context.get(), out.data(), out.size(),
+                                     bytes.data(), bytes.size());
   if (ZSTD_isError(size) != 0) {
     return absl::ResourceExhaustedError(
         absl::StrFormat("zstd: %s", ZSTD_getErrorName(size)));

@@ -18,7 +18,7 @@ namespace ndwire::simd::HWY_NAMESPACE {
 template <typename T>
 size_t Gather(const uint8_t* values, size_t count, uint64_t common,
               uint8_t* bitmap, uint8_t* others) {
-  uint8_t* next = others;
+  size_t found = 0;
   size_t i = 0;
 #if NDWIRE_VECTOR_BYTES
   const hn::ScalableTag<T> d;
@@ -32,8 +32,9 @@ size_t Gather(const uint8_t* values, size_t count, uint64_t common,
       uint8_t bits[8] = {};
       hn::StoreMaskBits(d, differs, bits);
       word |= LoadLittle<uint64_t>(bits) << j;
-      Compress(v, hn::MaskFromVec(AsBytes(hn::VecFromMask(d, differs))), next);
-      next += hn::CountTrue(d, differs) * sizeof(T);
+      Compress(v, hn::MaskFromVec(AsBytes(hn::VecFromMask(d, differs))),
+               others + found * sizeof(T));
+      found += hn::CountTrue(d, differs);
     }
     StoreLittle(word, bitmap + i / 8);
   }
@@ -42,15 +43,16 @@ size_t Gather(const uint8_t* values, size_t count, uint64_t common,
     const T value = LoadLittle<T>(values + (i + j) * sizeof(T));
     const uint8_t differs = value != common ? 1 : 0;
     WriteDigit(differs, bitmap + i / 8, j, 1);
-    StoreLittle(value, next);
-    next += differs * sizeof(T);
+    StoreLittle(value, others + found * sizeof(T));
+    found += differs;
   }
-  return (next - others) / sizeof(T);
+  return found;
 }
 
 template <typename T>
-void Scatter(const uint8_t* bitmap, const uint8_t* others, size_t count,
-             uint64_t common, uint8_t* values, [[maybe_unused]] Stores stores) {
+void Scatter(const uint8_t* bitmap, const uint8_t* others, bool all_alike,
+             size_t count, uint64_t common, uint8_t* values,
+             [[maybe_unused]] Stores stores) {
   size_t i = 0;
 #if NDWIRE_VECTOR_BYTES
   const hn::ScalableTag<T> d;
@@ -65,7 +67,7 @@ void Scatter(const uint8_t* bitmap, const uint8_t* others, size_t count,
       const ByteMask differs = hn::MaskFromVec(
           AsBytes(hn::VecFromMask(d, hn::LoadMaskBits(d, bits))));
       const ByteVec v = Expand(commons, differs, others);
-      others += std::popcount(MaskBits(differs));
+      if (!all_alike) others += std::popcount(MaskBits(differs));
       uint8_t* const at = values + (i + j) * sizeof(T);
       streams ? hn::Stream(v, kBytes, at) : hn::StoreU(v, kBytes, at);
     }
@@ -75,7 +77,7 @@ void Scatter(const uint8_t* bitmap, const uint8_t* others, size_t count,
     const uint8_t differs = ReadDigit(bitmap, i, 1);
     StoreLittle(differs != 0 ? LoadLittle<T>(others) : static_cast<T>(common),
                 values + i * sizeof(T));
-    others += differs * sizeof(T);
+    if (!all_alike) others += differs * sizeof(T);
   }
 }
 
@@ -94,12 +96,12 @@ size_t CountBits(const uint8_t* bitmap, size_t count) {
   return set + std::popcount(last & ((uint64_t{1} << count % 64) - 1));
 }
 
-void ScatterOthers(const uint8_t* bitmap, const uint8_t* others, size_t count,
-                   int width, uint64_t common, std::byte* values,
+void ScatterOthers(const uint8_t* bitmap, const uint8_t* others, bool all_alike,
+                   size_t count, int width, uint64_t common, std::byte* values,
                    Stores stores) {
-  WithUnsigned(width, []<typename T>(T) {
-    return &Scatter<T>;
-  })(bitmap, others, count, common, reinterpret_cast<uint8_t*>(values), stores);
+  WithUnsigned(width, []<typename T>(T) { return &Scatter<T>; })(
+      bitmap, others, all_alike, count, common,
+      reinterpret_cast<uint8_t*>(values), stores);
 }
 
 }  // namespace ndwire::simd::HWY_NAMESPACE
@@ -122,11 +124,11 @@ size_t CountBits(const uint8_t* bitmap, size_t count) {
   return HWY_DYNAMIC_DISPATCH(CountBits)(bitmap, count);
 }
 
-void ScatterOthers(const uint8_t* bitmap, const uint8_t* others, size_t count,
-                   int width, uint64_t common, std::byte* values,
+void ScatterOthers(const uint8_t* bitmap, const uint8_t* others, bool all_alike,
+                   size_t count, int width, uint64_t common, std::byte* values,
                    Stores stores) {
-  HWY_DYNAMIC_DISPATCH(ScatterOthers)(bitmap, others, count, width, common,
-                                      values, stores);
+  HWY_DYNAMIC_DISPATCH(ScatterOthers)(bitmap, others, all_alike, count, width,
+                                      common, values, stores);
 }
 
 }  // namespace ndwire::simd

@@ -20,9 +20,10 @@ size_t GatherOthers(const std::byte* values, size_t count, int width,
 // The number of set bits among the first `count`.
 size_t CountBits(const uint8_t* bitmap, size_t count);
 
+// If the others are `all_alike`, as in a mask, kSlack bytes of them are enough.
 // Call FinishStreaming before another thread reads the values.
-void ScatterOthers(const uint8_t* bitmap, const uint8_t* others, size_t count,
-                   int width, uint64_t common, std::byte* values,
+void ScatterOthers(const uint8_t* bitmap, const uint8_t* others, bool all_alike,
+                   size_t count, int width, uint64_t common, std::byte* values,
                    Stores stores);
 
 }  // namespace ndwire::simd

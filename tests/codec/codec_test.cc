@@ -49,7 +49,7 @@ TEST(CodecTest, EveryTypeComesBackFromEveryCodec) {
       const uint64_t live = random();
       for (size_t i = 0; i < values.size(); ++i) {
         values[i] =
-            static_cast<std::byte>(random() & random() & live >> i % type.size);
+            static_cast<std::byte>(random() % 200 & live >> i % type.size);
       }
       const Codec codec = *ParseCodec(spec);
       ByteVector coded(EncodedChunkBound(codec, values.size()));

@@ -28,8 +28,7 @@ ByteVector Encode(DType dtype, bool fast, const ByteVector& values,
 absl::StatusOr<ByteVector> Decode(DType dtype, const ByteVector& coded,
                                   size_t size) {
   ByteVector values(size);
-  const absl::Status status =
-      DecodeLossless(dtype, coded, values, Stores::kCached);
+  absl::Status status = DecodeLossless(dtype, coded, values, Stores::kCached);
   if (!status.ok()) return status;
   return values;
 }

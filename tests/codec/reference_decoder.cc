@@ -3,6 +3,7 @@
 #include <zstd.h>
 
 #include <algorithm>
+#include <exception>
 #include <numeric>
 
 namespace ndwire {
@@ -10,7 +11,7 @@ namespace {
 
 using Numbers = std::vector<uint64_t>;
 
-struct Invalid {};
+struct Invalid : std::exception {};
 
 void Require(bool condition) {
   if (!condition) throw Invalid();

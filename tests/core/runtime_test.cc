@@ -62,7 +62,7 @@ TEST(ThreadsTest, RunsEachTaskOnceFromManyCallers) {
     std::vector<std::atomic<int>> busy(4);
     EXPECT_TRUE(IsOk(ParallelFor(40, 4, [&](size_t outer, int worker) {
       EXPECT_EQ(busy.at(worker)++, 0);
-      const absl::Status status = ParallelFor(25, 3, [&](size_t inner, int) {
+      absl::Status status = ParallelFor(25, 3, [&](size_t inner, int) {
         ++runs[outer * 25 + inner];
         return absl::OkStatus();
       });
