@@ -59,14 +59,6 @@ absl::StatusOr<BoxRead> PlanRead(const StoredArray& array, const Tensor& out,
         absl::StrFormat("it is %s, but the output is %s; only floats are cast",
                         DTypeName(dtype), DTypeName(out.dtype())));
   }
-  const TypeParams& params = out.params();
-  if (params.time_unit != info.params.time_unit ||
-      params.time_count != info.params.time_count) {
-    return absl::InvalidArgumentError(absl::StrFormat(
-        "its time unit is %d %s, but the output's is %d %s",
-        info.params.time_count, TimeUnitName(info.params.time_unit),
-        params.time_count, TimeUnitName(params.time_unit)));
-  }
   if (!out.writable()) {
     return absl::InvalidArgumentError("the output is read-only");
   }
@@ -77,11 +69,7 @@ absl::StatusOr<BoxRead> PlanRead(const StoredArray& array, const Tensor& out,
   }
   Box box = origin.empty() ? Box::Whole(out.shape()) : Box{origin, out.shape()};
   NDWIRE_RETURN_IF_ERROR(CheckBox(info, box));
-  if (params.quantization &&
-      params.quantization != ParamsOfBox(info, box).quantization) {
-    return absl::InvalidArgumentError(
-        "its scales and zero points differ from the output's");
-  }
+  NDWIRE_RETURN_IF_ERROR(CheckSameMeaning(info, box, out.params()));
   return BoxRead{&array, std::move(box), out.dtype(), out.mutable_data(),
                  out.strides()};
 }

@@ -12,6 +12,7 @@
 #include "src/io/container_writer.h"
 #include "src/io/copy_archive.h"
 #include "src/io/plan.h"
+#include "src/io/read_arrays.h"
 #include "src/io/read_boxes.h"
 #include "src/io/write_arrays.h"
 #include "src/simd/copy.h"
@@ -172,7 +173,9 @@ class Writer::Impl {
     if (rows.dtype() == info.dtype && rows.rank() == due.size() &&
         rows.shape()[0] <= due[0] &&
         std::equal(due.begin() + 1, due.end(), rows.shape().begin() + 1)) {
-      return absl::OkStatus();
+      Box box = Box::Whole(rows.shape());
+      box.origin[0] = open_->written + open_->held;
+      return CheckSameMeaning(info, box, rows.params());
     }
     return absl::InvalidArgumentError(absl::StrFormat(
         "the rows are %s %s, but what is still due is %s %s",

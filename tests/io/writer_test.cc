@@ -61,6 +61,19 @@ TEST(WriterTest, ARefusedCallChangesNothing) {
   EXPECT_EQ(bytes, Streamed(Dict{{{"a", tensor}, {"b", other}}}));
 }
 
+TEST(WriterTest, RowsMustHaveTheTimeUnitOfTheirArray) {
+  const Tensor ticks = RandomTensor(DType::kDatetime64, {2});
+  const Tensor days = Must(ticks.WithParams({.time_unit = TimeUnit::kDays}));
+  const Tensor years = Must(ticks.WithParams({.time_unit = TimeUnit::kYears}));
+  std::string bytes;
+  Writer writer = Must(Writer::ToStream(AppendTo(bytes)));
+  ASSERT_TRUE(IsOk(writer.Begin("t", days.dtype(), {2}, days.params())));
+  EXPECT_TRUE(HasStatus(writer.AddRows(years), Code::kInvalidArgument, "unit"));
+  ASSERT_TRUE(IsOk(writer.AddRows(days)));
+  ASSERT_TRUE(IsOk(writer.Finish()));
+  EXPECT_EQ(bytes, Streamed(Dict{{{"t", days}}}));
+}
+
 TEST(WriterTest, AFailedOutputStopsEveryThreadAndTheFile) {
   const Tensor tensor = RandomTensor(DType::kUint8, {5 << 20});
   for (int good = 0; good < 6; ++good) {
