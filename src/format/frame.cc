@@ -129,7 +129,7 @@ absl::Status FrameHead::CheckSize() const {
 }
 
 absl::Status FrameHead::CheckSizeAt(uint64_t offset) const {
-  const absl::Status status = CheckSize();
+  absl::Status status = CheckSize();
   if (status.ok()) return status;
   return absl::DataLossError(
       absl::StrFormat("the %s at offset %d is damaged: %s", FrameName(kind),
