@@ -21,7 +21,11 @@ void Append(std::string& out, std::string_view text) {
 void AppendElements(std::string& out, const Tensor& tensor, size_t axis,
                     const std::byte* data) {
   const auto width = static_cast<int64_t>(DTypeSize(tensor.dtype()));
-  if (axis < tensor.rank()) {
+  if (axis + 1 == tensor.rank() && tensor.strides()[axis] == 1 &&
+      !IsText(tensor.dtype())) {
+    out.append(reinterpret_cast<const char*>(data),
+               tensor.shape()[axis] * width);
+  } else if (axis < tensor.rank()) {
     for (int64_t i = 0; i < tensor.shape()[axis]; ++i) {
       AppendElements(out, tensor, axis + 1,
                      data + i * tensor.strides()[axis] * width);

@@ -32,7 +32,7 @@ T Must(absl::StatusOr<T> result) {
 Tensor RandomTensor(DType dtype, const Dims& shape, uint32_t seed = 1);
 
 // All that a round trip must keep but layout, as bytes to compare. It looks at
-// one element at a time, and shares no code with the library.
+// one row at a time, and shares no code with the library.
 std::string Contents(const Tree& tree);
 testing::AssertionResult Same(const absl::StatusOr<Tree>& found,
                               const Tree& expected);
