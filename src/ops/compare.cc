@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <string>
 #include <string_view>
 
 #include "absl/strings/str_format.h"
@@ -14,6 +15,14 @@
 namespace ndwire::ops {
 namespace {
 
+// With its unit, if it is a time.
+std::string TypeOf(const Tensor& tensor) {
+  const std::string_view name = DTypeName(tensor.dtype());
+  if (Info(tensor.dtype()).kind != DTypeKind::kTime) return std::string(name);
+  return absl::StrFormat("%s[%d %s]", name, tensor.params().time_count,
+                         TimeUnitName(tensor.params().time_unit));
+}
+
 absl::Status CheckComparable(const Tensor& a, const Tensor& b) {
   if (IsNumeric(a.dtype()) && IsNumeric(b.dtype())) return absl::OkStatus();
   if (Info(a.dtype()).kind == DTypeKind::kOpaque)
@@ -25,7 +34,7 @@ absl::Status CheckComparable(const Tensor& a, const Tensor& b) {
   return absl::InvalidArgumentError(absl::StrFormat(
       "cannot compare %s with %s: both must be numeric, or have one type, unit "
       "and scale",
-      DTypeName(a.dtype()), DTypeName(b.dtype())));
+      TypeOf(a), TypeOf(b)));
 }
 
 bool TextEqual(const Run& run) {

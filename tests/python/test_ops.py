@@ -230,6 +230,8 @@ def test_torch_tensors_give_torch_tensors():
         (lambda x: ops.divide(x, x), ValueError, "division by zero"),
         (lambda x: ops.clip(x, 2, 1), ValueError, r"\[2, 1\]"),
         (lambda x: ops.clip(x, "2"), TypeError, "found str"),
+        (lambda x: ops.clip(x, x), TypeError, r"shape \[3\], but need one number"),
+        (lambda x: ops.equal(x.view("M8[s]"), x.view("M8[h]")), ValueError, "1 s.*1 h"),
         (lambda x: ops.add(x, 2**64), ValueError, "64 bits"),
         (lambda x: ops.add(x, 0.5, out=x), ValueError, "output is int64"),
         (lambda x: ops.add(x, [1]), TypeError, "found list"),
@@ -237,7 +239,7 @@ def test_torch_tensors_give_torch_tensors():
         (lambda x: ops.copy(x, "K"), ValueError, '"C" or "F"'),
         (lambda x: ops.copy(x, out=np.broadcast_to(x, 3)), ValueError, "read-only"),
         (lambda x: ops.sum(x, threads=0), ValueError, "at least 1"),
-        (lambda x: ops.zeros((2**40, 2**40)), ndwire.LimitError, "1099511627776"),
+        (lambda x: ops.zeros((2**40, 2**40)), ndwire.LimitError, "7776. of 8-byte"),
     ],
 )
 def test_bad_input_is_named(call, error, text):

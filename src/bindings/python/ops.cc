@@ -42,7 +42,8 @@ nb::object Full(handle shape, handle value, handle dtype, handle out,
   const DType type = to.TypeFor(dtype, dtype.is_none() && IsArray(value)
                                            ? ToTensor(value).dtype()
                                            : number.dtype());
-  return to.Run(NamedFramework(framework), Unwrap(CountElements(dims)),
+  return to.Run(NamedFramework(framework),
+                Unwrap(CountElements(dims, DTypeSize(type))),
                 [&](const Options& options) {
                   return ops::Full(type, dims, number, options);
                 });
@@ -58,7 +59,7 @@ nb::object Zeros(handle shape, handle dtype, handle out, handle framework,
           "a new array of times would lack its unit; pass one as out");
   }
   return to.Run(
-      NamedFramework(framework), Unwrap(CountElements(dims)),
+      NamedFramework(framework), Unwrap(CountElements(dims, DTypeSize(type))),
       [&](const Options& options) { return ops::Zeros(type, dims, options); });
 }
 

@@ -47,6 +47,11 @@ ops::Number ToNumber(nb::handle number) {
           "an integer does not fit 64 bits; pass a float instead");
   }
   if (IsArray(number)) {
+    if (const Tensor array = ToTensor(number); array.size() != 1) {
+      Raise(PyExc_TypeError, "found an array of shape " +
+                                 DimsToString(array.shape()) +
+                                 ", but need one number");
+    }
     const nb::object item = number.attr("item")();
     if (!IsArray(item)) return ToNumber(item);
   }
