@@ -90,8 +90,8 @@ class Block {
           texts[i].data() + texts[i].size() == texts[i + 1].data()) {
         continue;
       }
-      std::copy_n(texts[first].data(), bounds_[i + 1] - bounds_[first],
-                  out + bounds_[first]);
+      const char* const run = texts[first].data();
+      std::copy_n(run, bounds_[i + 1] - bounds_[first], out + bounds_[first]);
       first = i + 1;
     }
   }
