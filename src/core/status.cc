@@ -21,7 +21,8 @@ constexpr char kErrnoPayload[] = "ndwire/errno";
 size_t CharacterLength(std::string_view text) {
   const size_t length =
       std::max(1, std::countl_one(static_cast<uint8_t>(text.front())));
-  return length <= text.size() && simdjson::validate_utf8(text.data(), length)
+  return length <= text.size() &&
+                 simdjson::validate_utf8(text.substr(0, length))
              ? length
              : 0;
 }
