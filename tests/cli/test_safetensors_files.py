@@ -9,6 +9,8 @@ import pytest
 import safetensors
 from safetensors.numpy import save, save_file
 
+import ndwire
+
 # fmt: off
 WIDTHS = {
     "BOOL": 1, "U8": 1, "I8": 1, "F8_E5M2": 1, "F8_E4M3": 1, "F8_E8M0": 1,
@@ -146,3 +148,10 @@ def test_the_format_is_told_by_content(cli):
     assert json.loads(cli("ls", "--json", "misnamed.ndw").stdout)["format"] == (
         "safetensors"
     )
+
+
+def test_a_cast_spares_the_scalars_of_a_tree(cli):
+    ndwire.save("in.ndw", {"lr": np.float64(1e-9), "w": np.ones(2)})
+    cli("convert", "in.ndw", "out.safetensors", "--dtype", "float16")
+    expected = {"lr": np.array(1e-9), "w": np.ones(2, np.float16)}
+    assert Path("out.safetensors").read_bytes() == save(expected)

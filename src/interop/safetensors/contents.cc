@@ -7,6 +7,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "src/core/status.h"
+#include "src/io/read_arrays.h"
+#include "src/io/read_boxes.h"
 
 namespace ndwire::safetensors {
 namespace {
@@ -51,7 +53,7 @@ absl::StatusOr<Entry> MakeEntry(const ArrayInfo& info,
   NDWIRE_RETURN_IF_ERROR(info.readable);
   if (info.name == kMetadataKey) return CannotHold("an array of this name");
   if (info.params.quantization) return CannotHold("quantization parameters");
-  const DType dtype = cast && IsFloat(*info.dtype) ? *cast : *info.dtype;
+  const DType dtype = CastType(*info.dtype, cast);
   const Type* type = std::ranges::find(kTypes, dtype, &Type::dtype);
   if (type == std::end(kTypes)) {
     return CannotHold(absl::StrFormat("the type %s", DTypeName(dtype)));
@@ -85,10 +87,13 @@ absl::StatusOr<Header> ListContents(const Archive& archive,
       return CannotHold("metadata " + Quoted(key) + ", which is not UTF-8");
     }
   }
+  NDWIRE_ASSIGN_OR_RETURN(const std::vector<bool> scalars,
+                          FindScalars(archive));
   uint64_t total = 0;
   for (size_t i = 0; i < archive.size(); ++i) {
     NDWIRE_ASSIGN_OR_RETURN(const auto array, archive.Array(i));
-    absl::StatusOr<Entry> entry = MakeEntry(array->info(), options.dtype);
+    absl::StatusOr<Entry> entry =
+        MakeEntry(array->info(), scalars[i] ? std::nullopt : options.dtype);
     if (!entry.ok()) {
       return Annotate(entry.status(),
                       file + ": array " + Quoted(array->info().name));
