@@ -72,7 +72,7 @@ def _dead_bits(random: np.random.Generator) -> Array:
 def _timestamps(jitter: int) -> Maker:
     def make(random: np.random.Generator) -> Array:
         steps = 10**9 + random.integers(-jitter, jitter + 1, _COUNT)
-        return (17 * 10**17 + steps.cumsum()).view("datetime64[ns]")
+        return np.asarray(17 * 10**17 + steps.cumsum(), "datetime64[ns]")
 
     return make
 
