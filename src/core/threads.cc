@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <chrono>
 #include <condition_variable>
 #include <csignal>
 #include <mutex>
@@ -19,16 +18,6 @@ namespace ndwire {
 namespace {
 
 constexpr int kMostThreads = 256;
-
-// Waking a sleeping thread takes as long as a small job, so a thread that has
-// just finished one looks for the next for a moment first.
-template <typename Condition>
-void SpinBriefly(Condition done) {
-  using Clock = std::chrono::steady_clock;
-  const auto end = Clock::now() + std::chrono::microseconds(50);
-  while (!done() && Clock::now() < end) {
-  }
-}
 
 // One call of ParallelFor.
 struct Job {

@@ -4,6 +4,7 @@
 #ifndef NDWIRE_SRC_CORE_THREADS_H_
 #define NDWIRE_SRC_CORE_THREADS_H_
 
+#include <chrono>
 #include <cstddef>
 
 #include "absl/functional/function_ref.h"
@@ -13,6 +14,17 @@ namespace ndwire {
 
 // `requested`, or if that is not positive the cores this process may run on.
 int ThreadCount(int requested);
+
+// Waking a sleeping thread takes as long as a small job, so a thread watches
+// for a moment before it sleeps.
+template <typename Condition>
+void SpinBriefly(Condition done) {
+  using Clock = std::chrono::steady_clock;
+  if (done()) return;
+  const auto end = Clock::now() + std::chrono::microseconds(50);
+  while (!done() && Clock::now() < end) {
+  }
+}
 
 // Runs `task(index, worker)` for each index below `count`, on up to
 // ThreadCount(threads) threads. `worker` is below that count and distinct among

@@ -1,8 +1,9 @@
 #include "src/io/pipeline.h"
 
 #include <algorithm>
-#include <chrono>
-#include <thread>
+#include <array>
+#include <condition_variable>
+#include <mutex>
 #include <utility>
 #include <vector>
 
@@ -22,19 +23,59 @@ std::vector<Scratch>& IdleScratch() {
   return idle;
 }
 
-// The wait is mostly shorter than waking from a sleep would take.
-void AwaitTurn(const std::atomic<uint32_t>& turn, uint32_t mine) {
-  using Clock = std::chrono::steady_clock;
-  if (turn == mine) return;
-  const auto end = Clock::now() + std::chrono::microseconds(200);
-  for (uint32_t now = turn; now != mine; now = turn) {
-    if (Clock::now() < end) {
-      std::this_thread::yield();
-    } else {
-      turn.wait(now);
+// Commits produced tasks in order. Whichever worker adds the one that is due
+// commits it, and any that waited behind it.
+class CommitQueue {
+ public:
+  // At most `slots` tasks are uncommitted at a time.
+  CommitQueue(size_t slots, Stage commit) : waiting_(slots), commit_(commit) {}
+
+  // False once a task has failed.
+  bool Add(size_t index, int slot, absl::Status produced) {
+    std::unique_lock lock(mutex_);
+    waiting_[index % waiting_.size()] = {slot, std::move(produced)};
+    for (bool due = index == turn_; due;) {
+      auto [its_slot, status] =
+          *std::exchange(waiting_[turn_ % waiting_.size()], std::nullopt);
+      if (status_.ok()) {
+        // A commit may write to a slow stream.
+        lock.unlock();
+        if (status.ok()) status = commit_(turn_, its_slot);
+        lock.lock();
+        status_ = std::move(status);
+        if (status_.ok()) ++committed_;
+      }
+      due = waiting_[++turn_ % waiting_.size()].has_value();
+      passed_.notify_all();
     }
+    return status_.ok();
   }
-}
+
+  bool Passed(size_t index) const { return index < turn_; }
+
+  // Waits until the task's turn has passed. True if it was committed.
+  bool Await(size_t index) {
+    SpinBriefly([&] { return Passed(index); });
+    if (!Passed(index)) {
+      std::unique_lock lock(mutex_);
+      passed_.wait(lock, [&] { return Passed(index); });
+    }
+    return index < committed_;
+  }
+
+  // The first failure. No worker may be running.
+  const absl::Status& status() const { return status_; }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable passed_;
+  // Each task's slot, and how its `produce` ended.
+  std::vector<std::optional<std::pair<int, absl::Status>>> waiting_;
+  Stage commit_;
+  std::atomic<size_t> turn_ = 0;
+  std::atomic<size_t> committed_ = 0;
+  absl::Status status_;
+};
 
 }  // namespace
 
@@ -47,20 +88,37 @@ int WorkerCount(int requested, size_t count, uint64_t task_bytes) {
 
 absl::Status RunInOrder(size_t count, int workers, Stage produce, Stage commit,
                         Stage finish) {
-  // Only as many tasks run as there are workers, so the low bits of an index
-  // tell them apart; a word of this size is what the system can wait on.
-  std::atomic<uint32_t> turn = 0;
-  bool failed = false;  // Guarded by the turn.
-  return ParallelFor(count, workers, [&](size_t index, int worker) {
-    absl::Status status = produce(index, worker);
-    AwaitTurn(turn, static_cast<uint32_t>(index));
-    if (status.ok() && !failed) status = commit(index, worker);
-    failed |= !status.ok();
-    const bool committed = !failed;
-    ++turn;
-    turn.notify_all();
-    return committed ? finish(index, worker) : status;
-  });
+  CommitQueue queue(workers * kSlotsPerWorker, commit);
+  std::atomic<size_t> next = 0;
+  NDWIRE_RETURN_IF_ERROR(ParallelFor(workers, workers, [&](size_t, int worker) {
+    // This worker's tasks, numbered as it takes them.
+    std::array<size_t, kSlotsPerWorker> indices;
+    size_t taken = 0;
+    size_t finished = 0;
+    const auto slot = [&](size_t task) -> int {
+      return worker * kSlotsPerWorker + task % kSlotsPerWorker;
+    };
+    absl::Status status;
+    for (bool more = true; more || finished < taken;) {
+      const size_t oldest =
+          finished < taken ? indices[finished % kSlotsPerWorker] : count;
+      if (!more || taken - finished == kSlotsPerWorker ||
+          queue.Passed(oldest)) {
+        if (queue.Await(oldest) && status.ok())
+          status = finish(oldest, slot(finished));
+        if (!status.ok()) next = count;
+        ++finished;
+      } else if (const size_t index = next++; index < count) {
+        indices[taken % kSlotsPerWorker] = index;
+        absl::Status produced = produce(index, slot(taken));
+        if (!queue.Add(index, slot(taken++), std::move(produced))) next = count;
+      } else {
+        more = false;
+      }
+    }
+    return status;
+  }));
+  return queue.status();
 }
 
 absl::Status ProgressMeter::Add(uint64_t bytes, int worker) {

@@ -27,13 +27,19 @@ inline constexpr uint64_t kHeldBytesAtOnce = uint64_t{8} << 20;
 // memory, so that together they hold a bounded amount on any machine.
 int WorkerCount(int requested, size_t count, uint64_t task_bytes);
 
-using Stage = absl::FunctionRef<absl::Status(size_t index, int worker)>;
+// A worker whose task must wait for an earlier one starts another meanwhile, so
+// it has room for this many.
+inline constexpr int kSlotsPerWorker = 2;
 
-// Runs three stages for each index below `count`, all three on one worker:
-// `produce` in parallel, `commit` one at a time in the order of the indices,
-// and `finish` in parallel again. So a worker needs room for one task only.
-// `workers` is from WorkerCount; worker 0 is the calling thread. Nothing is
-// committed after a failed `produce` or `commit`.
+// `slot` is distinct among unfinished tasks, and `slot / kSlotsPerWorker` is
+// the task's worker.
+using Stage = absl::FunctionRef<absl::Status(size_t index, int slot)>;
+
+// Runs three stages for each index below `count`: `produce` in parallel;
+// `commit` one at a time in the order of the indices, on any worker; and
+// `finish` in parallel again, on the worker that produced it. `workers` is from
+// WorkerCount; worker 0 is the calling thread. Nothing is committed after a
+// failed `produce` or `commit`.
 absl::Status RunInOrder(size_t count, int workers, Stage produce, Stage commit,
                         Stage finish);
 

@@ -132,7 +132,7 @@ absl::Status WriteInPlace(const Steps& steps, ContainerWriter& container,
 }
 
 // Carries one run at a time through the stages of RunInOrder.
-class alignas(64) Worker {
+class alignas(64) Slot {
  public:
   absl::Status Produce(const Steps& steps, size_t run) {
     chunks_.clear();
@@ -201,23 +201,21 @@ absl::Status WriteArrays(std::span<const ArrayJob> jobs,
                          ContainerWriter& container, int threads,
                          ProgressMeter& meter, uint64_t source_bytes) {
   const Steps steps(jobs);
-  // Values, their code, and the codec's own working memory.
+  // Values, the code of each slot, and the codec's own working memory.
   const int count = WorkerCount(threads, steps.runs().size(),
-                                4 * steps.runs().largest() + source_bytes);
+                                5 * steps.runs().largest() + source_bytes);
   if (count == 1) return WriteInPlace(steps, container, meter);
-  std::vector<Worker> workers(count);
+  std::vector<Slot> slots(count * kSlotsPerWorker);
   return RunInOrder(
       steps.runs().size(), count,
-      [&](size_t run, int worker) {
-        return workers[worker].Produce(steps, run);
+      [&](size_t run, int slot) { return slots[slot].Produce(steps, run); },
+      [&](size_t run, int slot) {
+        return slots[slot].Commit(steps, run, container);
       },
-      [&](size_t run, int worker) {
-        return workers[worker].Commit(steps, run, container);
-      },
-      [&](size_t, int worker) -> absl::Status {
+      [&](size_t, int slot) -> absl::Status {
         NDWIRE_ASSIGN_OR_RETURN(const uint64_t done,
-                                workers[worker].Finish(container.out()));
-        return meter.Add(done, worker);
+                                slots[slot].Finish(container.out()));
+        return meter.Add(done, slot / kSlotsPerWorker);
       });
 }
 
