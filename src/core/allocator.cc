@@ -17,8 +17,8 @@ namespace {
 
 constexpr size_t kAlignment = 64;
 constexpr size_t kHugePage = size_t{2} << 20;
-// Below this, malloc hands out memory that it has mapped before.
-constexpr size_t kLeastArena = size_t{32} << 20;
+// A smaller batch would leave too much of a huge page unused.
+constexpr size_t kLeastArena = size_t{4} << 20;
 // Smaller pieces of an arena are not worth a system call when released.
 constexpr size_t kLeastReturned = size_t{64} << 10;
 constexpr size_t kLargest = std::numeric_limits<size_t>::max() / 4;
