@@ -19,14 +19,21 @@ namespace {
 constexpr size_t kLeastCoded = 32;
 // A value rarer than this is not worth a bitmap.
 constexpr float kLeastCommon = 0.03F;
+// The bytes of a typical bias or norm.
+constexpr size_t kLargestVector = 4096;
 // zstd is tried on this much of a chunk before it gets all.
 constexpr size_t kTrialBytes = 16384;
 
 // Floats that are neither smooth nor often zero. They are most of all data, and
 // for them no other method is worth the time to try.
-bool LooksLikeWeights(const Values& sample, DType dtype) {
-  return IsWholeFloat(dtype) &&
-         ShareLikeNeighbour(sample, Info(dtype).exponent_bits + 3) < 0.25F &&
+bool LooksLikeWeights(const Chunk& chunk, const Values& sample) {
+  const DType dtype = chunk.type.dtype;
+  if (!IsWholeFloat(dtype)) return false;
+  // A bias or norm has values alike without being smooth, and little to gain.
+  const int alike_bits = chunk.size() <= kLargestVector
+                             ? Info(dtype).bits
+                             : Info(dtype).exponent_bits + 3;
+  return ShareLikeNeighbour(sample, alike_bits) < 0.25F &&
          ShareOf(sample, 0) < kLeastCommon;
 }
 
@@ -169,7 +176,7 @@ Written WriteNumbers(const Chunk& chunk, std::span<uint8_t> out) {
       const PlanePlan plan,
       PlanPlanes(full, chunk.values.count(), dtype, *chunk.effort));
   const bool repeats = HasRepeatedRuns(sample);
-  if (!repeats && LooksLikeWeights(sample, dtype)) {
+  if (!repeats && LooksLikeWeights(chunk, sample)) {
     return MixesPrecisions(chunk, plan) ? WritePieces(chunk, out)
                                         : WritePlanes(chunk, plan, out);
   }
