@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <vector>
 
+#include "flatbuffers/base.h"
 #include "tests/io/support.h"
 
 namespace ndwire {
@@ -46,6 +47,9 @@ Tensor RepeatedRows() {
   return out;
 }
 
+// Later versions of FlatBuffers lay the index out with other padding.
+constexpr bool kSameIndex = FLATBUFFERS_VERSION_MAJOR == 2;
+
 struct Golden {
   const char* name;
   std::string (*write)(const Tree&, const WriteOptions&);
@@ -63,8 +67,12 @@ TEST(GoldenTest, ValidFilesReadAndAreWrittenTheSameOnEveryHost) {
   const WriteOptions big = {.codec = "raw", .byte_order = std::endian::big};
   const Golden cases[] = {
       {"float32_2x3.ndw", Message, Must(Tensor::Borrow(values, {2, 3})), {}},
-      {"checkpoint.ndw", file, Checkpoint(), {.metadata = {{"step", "8"}}}},
-      {"checkpoint_streamed.ndw", Streamed, Checkpoint(), big},
+      {"checkpoint.ndw",
+       file,
+       Checkpoint(),
+       {.metadata = {{"step", "8"}}},
+       kSameIndex},
+      {"checkpoint_streamed.ndw", Streamed, Checkpoint(), big, kSameIndex},
       {"types_little.ndw", Message, EveryType(), {"raw"}},
       {"types_big.ndw", Message, EveryType(), big},
       {"repeated_rows.ndw", Message, RepeatedRows(), {}, false},
