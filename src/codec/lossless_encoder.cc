@@ -152,7 +152,9 @@ Written TryMatches(const Chunk& chunk, bool repeats, size_t size,
     if (!repeats && chunk.size() > 2 * kTrialBytes) {
       NDWIRE_ASSIGN_OR_RETURN(const double expected,
                               TryOnSlice(chunk, split, rival));
-      if (expected >= std::min(size, to_beat + to_beat / 64)) continue;
+      // A near miss on the slice is still worth the whole try.
+      const size_t near_miss = to_beat + to_beat / 64;
+      if (expected >= near_miss) continue;
     }
     NDWIRE_ASSIGN_OR_RETURN(
         const size_t written,
