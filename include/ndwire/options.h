@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "ndwire/base.h"
 #include "ndwire/dtype.h"
 #include "ndwire/layout.h"
 
@@ -50,6 +51,9 @@ struct WriteOptions {
   // 0 uses every core that the process may run on.
   int threads = 0;
   Progress progress;
+  // Arrays that it has too, with the same name, dtype and shape, are stored as
+  // exact differences from those. Lossy codecs are refused with it.
+  Base base;
 };
 
 struct ReadOptions {
@@ -61,6 +65,8 @@ struct ReadOptions {
   // 0 uses every core that the process may run on.
   int threads = 0;
   Progress progress;
+  // What a delta was made against. Other input ignores it.
+  Base base;
 };
 
 }  // namespace ndwire

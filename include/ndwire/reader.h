@@ -39,6 +39,9 @@ struct ArrayInfo {
   std::optional<std::string> tied_to;
   // Unimplemented if the array can be listed but not read.
   absl::Status readable;
+  // Whether it is stored as a difference from a base. Until the reader has one
+  // (see delta.h), `readable` says so.
+  bool delta = false;
 };
 
 // Random access to the arrays of a file or message. Opening reads no payload,
