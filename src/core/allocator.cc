@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <cstdlib>
 #include <limits>
@@ -19,6 +20,7 @@ constexpr size_t kAlignment = 64;
 constexpr size_t kHugePage = size_t{2} << 20;
 // A smaller batch would leave too much of a huge page unused.
 constexpr size_t kLeastArena = size_t{4} << 20;
+constexpr size_t kArenaStep = size_t{64} << 20;
 // Smaller pieces of an arena are not worth a system call when released.
 constexpr size_t kLeastReturned = size_t{64} << 10;
 constexpr size_t kLargest = std::numeric_limits<size_t>::max() / 4;
@@ -65,6 +67,14 @@ absl::StatusOr<std::shared_ptr<std::byte>> MapArena(size_t size) {
       data, [block, length](std::byte*) { munmap(block, length); });
 }
 
+// A buffer within `arena`, which gives its own pages back.
+Buffer PieceOf(const std::shared_ptr<std::byte>& arena, std::byte* start,
+               size_t size) {
+  if (size < kLeastReturned) return {{arena, start}, size};
+  return {{start, [arena, size](std::byte* data) { ReturnPages(data, size); }},
+          size};
+}
+
 absl::StatusOr<Buffer> AllocateAligned(size_t size, bool zeroed) {
   if (size > kLargest) return OutOfMemory(size);
   // Aligned here, because aligned_alloc is slower and never reuses a large
@@ -108,17 +118,25 @@ absl::StatusOr<std::vector<Buffer>> AllocateBatch(
                           MapArena(total));
   std::byte* next = arena.get();
   for (const size_t size : sizes) {
-    if (size < kLeastReturned) {
-      buffers.emplace_back(std::shared_ptr<std::byte>(arena, next), size);
-    } else {
-      auto release = [arena, size](std::byte* data) {
-        ReturnPages(data, size);
-      };
-      buffers.emplace_back(std::shared_ptr<std::byte>(next, release), size);
-    }
+    buffers.push_back(PieceOf(arena, next, size));
     next += RoundUp(size, kAlignment);
   }
   return buffers;
+}
+
+absl::StatusOr<Buffer> GrowingBatch::Add(size_t size) {
+  if (size > kLargest) return OutOfMemory(size);
+  const size_t room = RoundUp(size, kAlignment);
+  total_ += room;
+  if (total_ < kLeastArena) return Buffer::Allocate(size);
+  if (room > rest_.size()) {
+    // Pages that are never used cost address space only.
+    const size_t length = RoundUp(std::max(room, kArenaStep), kHugePage);
+    NDWIRE_ASSIGN_OR_RETURN(arena_, MapArena(length));
+    rest_ = {arena_.get(), length};
+  }
+  return PieceOf(arena_, std::exchange(rest_, rest_.subspan(room)).data(),
+                 size);
 }
 
 absl::StatusOr<std::span<std::byte>> Scratch::Get(size_t size) {

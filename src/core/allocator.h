@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -16,6 +17,17 @@ namespace ndwire {
 // buffer still gives its memory back when it is released.
 absl::StatusOr<std::vector<Buffer>> AllocateBatch(
     std::span<const size_t> sizes);
+
+// The same for sizes that are learnt one at a time.
+class GrowingBatch {
+ public:
+  absl::StatusOr<Buffer> Add(size_t size);
+
+ private:
+  std::shared_ptr<std::byte> arena_;
+  std::span<std::byte> rest_;
+  uint64_t total_ = 0;
+};
 
 // Working memory that grows, and is reused so that it stays in the cache.
 class Scratch {

@@ -2,7 +2,7 @@ ndwire_layer(io
   SOURCES
     atomic_file.cc foreign.cc pipeline.cc source.cc
     ndw_archive.cc ndw_array.cc read_arrays.cc read_boxes.cc read_text.cc
-    reader.cc scan.cc verify.cc
+    reader.cc scan.cc verify.cc walker.cc
     appender.cc chunk_values.cc container_writer.cc copy_archive.cc plan.cc
     repeated_rows.cc save.cc write_arrays.cc writer.cc
   USES ndwire_format

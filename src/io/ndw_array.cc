@@ -14,6 +14,23 @@
 
 namespace ndwire {
 
+absl::Status CheckChunk(uint64_t chunk, uint64_t computed, uint64_t stored) {
+  if (computed == stored) return absl::OkStatus();
+  return CompareChecksums(absl::StrCat("chunk ", chunk), computed, stored);
+}
+
+absl::Status DecodeStored(const Descriptor& descriptor, uint64_t chunk,
+                          ByteSpan stored, uint64_t checksum,
+                          std::span<std::byte> out, Stores stores) {
+  // Decoders take any input, and leave it in the cache for the checksum.
+  const absl::Status status =
+      DecodeChunk(descriptor.codec, descriptor.chunk_type(chunk).dtype, stored,
+                  out, stores);
+  NDWIRE_RETURN_IF_ERROR(
+      CheckChunk(chunk, simd::Checksum(stored, chunk), checksum));
+  return status.ok() ? status : Annotate(status, absl::StrCat("chunk ", chunk));
+}
+
 absl::StatusOr<std::unique_ptr<NdwArray>> NdwArray::Open(const Source& source,
                                                          uint64_t end,
                                                          const Index& index,
@@ -91,10 +108,8 @@ absl::Status NdwArray::LocateChunks(uint64_t end) {
 }
 
 absl::Status NdwArray::Check(uint64_t chunk, ByteSpan stored) const {
-  const uint64_t computed = simd::Checksum(stored, chunk);
-  if (computed == entry_.chunk_checksums[chunk]) return absl::OkStatus();
-  return CompareChecksums(absl::StrCat("chunk ", chunk), computed,
-                          entry_.chunk_checksums[chunk]);
+  return CheckChunk(chunk, simd::Checksum(stored, chunk),
+                    entry_.chunk_checksums[chunk]);
 }
 
 absl::Status NdwArray::ReadStored(uint64_t chunk,
@@ -124,12 +139,8 @@ absl::Status NdwArray::Decode(uint64_t chunk, std::span<std::byte> out,
   NDWIRE_ASSIGN_OR_RETURN(
       const ByteSpan stored,
       source_.View(offsets_[chunk], entry_.chunk_sizes[chunk], *scratch));
-  // Decoders take any input, and leave it in the cache for the checksum.
-  const absl::Status status =
-      DecodeChunk(descriptor_.codec, descriptor_.chunk_type(chunk).dtype,
-                  stored, out, stores);
-  NDWIRE_RETURN_IF_ERROR(Check(chunk, stored));
-  return status.ok() ? status : Annotate(status, absl::StrCat("chunk ", chunk));
+  return DecodeStored(descriptor_, chunk, stored, entry_.chunk_checksums[chunk],
+                      out, stores);
 }
 
 absl::StatusOr<const std::byte*> NdwArray::DictionaryRows(size_t part) const {
@@ -192,6 +203,12 @@ absl::Status NdwArray::ReadChunk(uint64_t chunk, std::span<std::byte> out,
   if (chunk < descriptor_.raw_chunks()) return ReadRaw(chunk, out, stores);
   return dictionary_.empty() ? Decode(chunk, out, stores)
                              : ReadRows(chunk, out, stores);
+}
+
+void NdwArray::Prefix(std::string_view path) {
+  const auto prefix = [&](std::string& name) { name.insert(0, path); };
+  prefix(descriptor_.info.name);
+  if (descriptor_.info.tied_to) prefix(*descriptor_.info.tied_to);
 }
 
 void NdwArray::Prefetch(uint64_t chunk) const {

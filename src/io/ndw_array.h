@@ -6,6 +6,7 @@
 #include <memory>
 #include <mutex>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
@@ -16,6 +17,15 @@
 #include "src/io/source.h"
 
 namespace ndwire {
+
+// DataLoss, naming the chunk, unless its two checksums are equal.
+absl::Status CheckChunk(uint64_t chunk, uint64_t computed, uint64_t stored);
+
+// Checks a framed chunk's `stored` bytes, and decodes them into `out`. Files
+// and streams both come through here.
+absl::Status DecodeStored(const Descriptor& descriptor, uint64_t chunk,
+                          ByteSpan stored, uint64_t checksum,
+                          std::span<std::byte> out, Stores stores);
 
 // An array of an .ndw file or message.
 class NdwArray final : public StoredArray {
@@ -43,6 +53,9 @@ class NdwArray final : public StoredArray {
   // Fills `out`, of the size that entry() gives, with a chunk as it is stored,
   // and checks it.
   absl::Status ReadStored(uint64_t chunk, std::span<std::byte> out) const;
+
+  // Puts `path` before its name, and before that of the array it is tied to.
+  void Prefix(std::string_view path);
 
  private:
   // A chunk of the row dictionary, decoded when it is first needed.

@@ -121,6 +121,46 @@ absl::Status RunInOrder(size_t count, int workers, Stage produce, Stage commit,
   return queue.status();
 }
 
+absl::Status RunToCaller(size_t count, int workers, Stage produce,
+                         Stage commit) {
+  const int slots = workers * kSlotsPerWorker;
+  std::vector<std::optional<absl::Status>> produced(slots);
+  std::mutex mutex;
+  std::condition_variable changed;
+  size_t next = 0;
+  size_t turn = 0;
+  absl::Status status;
+  const auto work = [&](size_t, int worker) {
+    std::unique_lock lock(mutex);
+    while (status.ok() && (worker == 0 ? turn : next) < count) {
+      if (const int due = turn % slots; worker == 0 && produced[due]) {
+        absl::Status result = *std::exchange(produced[due], std::nullopt);
+        lock.unlock();
+        if (result.ok()) result = commit(turn, due);
+        lock.lock();
+        status = std::move(result);
+        ++turn;
+      } else if (next < std::min(count, turn + slots)) {
+        const size_t index = next++;
+        const int slot = index % slots;
+        lock.unlock();
+        absl::Status result = produce(index, slot);
+        lock.lock();
+        produced[slot] = std::move(result);
+      } else {
+        changed.wait(lock);
+        continue;
+      }
+      changed.notify_all();
+    }
+    return absl::OkStatus();
+  };
+  NDWIRE_RETURN_IF_ERROR(ParallelFor(workers, workers, work));
+  // The helpers may have produced all there is before the caller got a task.
+  NDWIRE_RETURN_IF_ERROR(work(0, 0));
+  return status;
+}
+
 absl::Status ProgressMeter::Add(uint64_t bytes, int worker) {
   if (!progress_) return absl::OkStatus();
   const uint64_t done = done_ += bytes;

@@ -43,6 +43,12 @@ using Stage = absl::FunctionRef<absl::Status(size_t index, int slot)>;
 absl::Status RunInOrder(size_t count, int workers, Stage produce, Stage commit,
                         Stage finish);
 
+// The same for a `commit` that may block, as on a socket. The calling thread
+// makes all the commits, so that it stays in charge of the output, and produces
+// only while none is due. `slot` is below `workers * kSlotsPerWorker`.
+absl::Status RunToCaller(size_t count, int workers, Stage produce,
+                         Stage commit);
+
 // Counts the bytes that workers have done, and tells `progress` from worker 0.
 class ProgressMeter {
  public:

@@ -35,12 +35,6 @@ uint64_t MachineMemory() {
 #endif
 }
 
-uint64_t MaxDecodedBytes(const ReadOptions& options) {
-  static const uint64_t memory = MachineMemory();
-  return std::min<uint64_t>(options.max_decoded_bytes.value_or(memory),
-                            std::numeric_limits<ptrdiff_t>::max());
-}
-
 DType TypeOf(const ArrayPart& part, const ReadOptions& options) {
   return CastType(part.array->info().dtype.value_or(DType()),
                   part.cast ? options.dtype : std::nullopt);
@@ -145,6 +139,12 @@ class LeafFinder {
 
 }  // namespace
 
+uint64_t MaxDecodedBytes(const ReadOptions& options) {
+  static const uint64_t memory = MachineMemory();
+  return std::min<uint64_t>(options.max_decoded_bytes.value_or(memory),
+                            std::numeric_limits<ptrdiff_t>::max());
+}
+
 TypeParams ParamsOfBox(const ArrayInfo& info, const Box& box) {
   TypeParams params = info.params;
   if (params.quantization && params.quantization->axis) {
@@ -226,7 +226,7 @@ absl::StatusOr<std::vector<Tensor>> ReadParts(std::span<const ArrayPart> parts,
 }
 
 absl::StatusOr<Tree> ReadTree(const Archive& archive,
-                              const ReadOptions& options) {
+                              const ReadOptions& options, PartsReader read) {
   NDWIRE_ASSIGN_OR_RETURN(std::optional<Tree> skeleton, archive.Skeleton());
   absl::InlinedVector<std::unique_ptr<StoredArray>, 1> arrays(archive.size());
   absl::InlinedVector<size_t, 1> part_of(archive.size());
@@ -252,7 +252,7 @@ absl::StatusOr<Tree> ReadTree(const Archive& archive,
     part_of[i] = part_of[target.value_or(i)];
   }
   NDWIRE_ASSIGN_OR_RETURN(const std::vector<Tensor> tensors,
-                          ReadParts(parts, options));
+                          read(parts, options));
   // Last, when what it reads is in the page cache.
   NDWIRE_RETURN_IF_ERROR(archive.CheckStructure());
 

@@ -37,8 +37,15 @@ absl::Status CheckSameMeaning(const ArrayInfo& info, const Box& box,
 absl::StatusOr<std::vector<Tensor>> ReadParts(std::span<const ArrayPart> parts,
                                               const ReadOptions& options);
 
+// `read` stands in for ReadParts where the tensors come from elsewhere.
+using PartsReader = absl::FunctionRef<absl::StatusOr<std::vector<Tensor>>(
+    std::span<const ArrayPart>, const ReadOptions&)>;
 absl::StatusOr<Tree> ReadTree(const Archive& archive,
-                              const ReadOptions& options);
+                              const ReadOptions& options,
+                              PartsReader read = ReadParts);
+
+// The limit of `options`, or else the machine's memory and swap.
+uint64_t MaxDecodedBytes(const ReadOptions& options);
 
 // Calls `visit(leaf, index)` for each array of the archive's `skeleton`.
 // DataLoss unless the leaves and the archive's arrays pair up by name.

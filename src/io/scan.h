@@ -19,6 +19,9 @@ absl::StatusOr<uint64_t> ScanFrames(const Source& source, const Header& header,
                                     Index& index,
                                     const Index* listed = nullptr);
 
+// The size of the message that `source` starts with, whose header is sound.
+absl::StatusOr<uint64_t> MeasureMessage(const Source& source);
+
 }  // namespace ndwire
 
 #endif  // NDWIRE_SRC_IO_SCAN_H_

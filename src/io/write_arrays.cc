@@ -170,6 +170,10 @@ class alignas(64) Slot {
         });
   }
 
+  // Takes its memory from the calling thread, and keeps it for all its runs.
+  void Borrow() { *scratch_; }
+  uint64_t done() const { return done_; }
+
   // Returns the decoded bytes of the run.
   absl::StatusOr<uint64_t> Finish(const Appender& out) {
     for (const Appender::Postponed& piece : postponed_) {
@@ -206,9 +210,19 @@ absl::Status WriteArrays(std::span<const ArrayJob> jobs,
                                 5 * steps.runs().largest() + source_bytes);
   if (count == 1) return WriteInPlace(steps, container, meter);
   std::vector<Slot> slots(count * kSlotsPerWorker);
+  const auto produce = [&](size_t run, int slot) {
+    return slots[slot].Produce(steps, run);
+  };
+  if (!container.out().seekable()) {
+    for (Slot& slot : slots) slot.Borrow();
+    return RunToCaller(
+        steps.runs().size(), count, produce, [&](size_t run, int slot) {
+          NDWIRE_RETURN_IF_ERROR(slots[slot].Commit(steps, run, container));
+          return meter.Add(slots[slot].done(), 0);
+        });
+  }
   return RunInOrder(
-      steps.runs().size(), count,
-      [&](size_t run, int slot) { return slots[slot].Produce(steps, run); },
+      steps.runs().size(), count, produce,
       [&](size_t run, int slot) {
         return slots[slot].Commit(steps, run, container);
       },
