@@ -33,7 +33,12 @@ struct TileRule {
 };
 
 struct WriteOptions {
-  // "auto", "fast", "raw", "zstd" or "zstd:LEVEL".
+  // Exact: "auto", "fast", "raw", "zstd" or "zstd:LEVEL".
+  // Lossy: "bits:B", "abs:E", "rel:E", "minmax8", "q8_0", "q4_0", "nf4",
+  // "mxfp4", "nvfp4", "fp8", "int8", "fp8:tensor" or "int8:tensor". These apply
+  // to floats of 16 bits and more; other arrays stay exact. Given here and not
+  // by a rule, they also spare vectors of under 65,536 values, such as norms
+  // and biases, unless the vector is all there is.
   std::string codec = "auto";
   // The first rule that matches an array's name overrides `codec`. A rule that
   // matches no array is an error.
@@ -51,6 +56,9 @@ struct WriteOptions {
   // 0 uses every core that the process may run on.
   int threads = 0;
   Progress progress;
+  // Told in a sentence, on the calling thread, of arrays that a lossy spec left
+  // exact or quantized a second time.
+  std::function<void(const std::string& note)> on_note;
   // Arrays that it has too, with the same name, dtype and shape, are stored as
   // exact differences from those. Lossy codecs are refused with it.
   Base base;

@@ -21,6 +21,12 @@ namespace ndwire {
 
 class Archive;
 
+// How far the values that a lossy array reads as lie from those it was given.
+struct MeasuredError {
+  double max = 0;
+  double rms = 0;
+};
+
 struct ArrayInfo {
   std::string name;
   // Absent if a newer ndwire wrote a type that this one does not know.
@@ -39,6 +45,8 @@ struct ArrayInfo {
   std::optional<std::string> tied_to;
   // Unimplemented if the array can be listed but not read.
   absl::Status readable;
+  // Absent for an exact array, and for one that another program quantized.
+  std::optional<MeasuredError> error;
   // Whether it is stored as a difference from a base. Until the reader has one
   // (see delta.h), `readable` says so.
   bool delta = false;

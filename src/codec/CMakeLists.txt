@@ -1,6 +1,6 @@
 ndwire_layer(codec
   SOURCES alignment.cc codec.cc lossless_decoder.cc lossless_encoder.cc
           method_writers.cc plane_code.cc plane_decoder.cc plane_encoder.cc plane_planner.cc
-          prefix_code.cc sample.cc zstd.cc
+          prefix_code.cc sample.cc spec.cc zstd.cc
   USES ndwire_core ndwire_simd
   PRIVATE ndwire_zstd)

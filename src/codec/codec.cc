@@ -2,7 +2,6 @@
 
 #include <bit>
 
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
 #include "src/codec/lossless.h"
 #include "src/codec/zstd.h"
@@ -37,38 +36,6 @@ absl::Status DecodeLittleEndian(const Codec& codec, DType dtype,
 
 }  // namespace
 
-absl::StatusOr<Codec> ParseCodec(std::string_view spec) {
-  if (spec == "auto") return Codec{Codec::Kind::kAuto};
-  if (spec == "fast") return Codec{Codec::Kind::kFast};
-  if (spec == "raw") return Codec{Codec::Kind::kRaw};
-  if (spec == "zstd") return Codec{Codec::Kind::kZstd, kDefaultZstdLevel};
-  constexpr std::string_view kZstd = "zstd:";
-  if (int level = 0;
-      spec.starts_with(kZstd) &&
-      absl::SimpleAtoi(std::string(spec.substr(kZstd.size())), &level) &&
-      level >= kLowestZstdLevel && level <= kHighestZstdLevel) {
-    return Codec{Codec::Kind::kZstd, level};
-  }
-  return absl::InvalidArgumentError(absl::StrFormat(
-      "unknown codec %s; the valid ones are auto, fast, raw, zstd and "
-      "zstd:LEVEL with a level from %d to %d",
-      Quoted(spec), kLowestZstdLevel, kHighestZstdLevel));
-}
-
-std::string CodecSpec(const Codec& codec) {
-  switch (codec.kind) {
-    case Codec::Kind::kAuto:
-      return "auto";
-    case Codec::Kind::kFast:
-      return "fast";
-    case Codec::Kind::kZstd:
-      return absl::StrFormat("zstd:%d", codec.level);
-    case Codec::Kind::kRaw:
-      break;
-  }
-  return "raw";
-}
-
 size_t EncodedChunkBound(const Codec& codec, size_t size) {
   if (codec.kind == Codec::Kind::kRaw) return size;
   return codec.kind == Codec::Kind::kZstd ? ZstdBound(size)
@@ -99,9 +66,11 @@ absl::StatusOr<size_t> EncodeChunk(const Codec& codec, const ChunkType& type,
   return values.size();
 }
 
-absl::Status DecodeChunk(const Codec& codec, DType dtype,
+absl::Status DecodeChunk(const Codec& codec, const ChunkType& type,
                          std::span<const std::byte> coded,
                          std::span<std::byte> values, Stores stores) {
+  if (codec.lossy()) return absl::UnimplementedError(CodecSpec(codec));
+  const DType dtype = type.dtype;
   NDWIRE_RETURN_IF_ERROR(
       DecodeLittleEndian(codec, dtype, coded, values, stores));
   if constexpr (kBigEndianHost) {

@@ -16,7 +16,7 @@ target_include_directories(ndwire_schema SYSTEM INTERFACE ${generated})
 target_link_libraries(ndwire_schema INTERFACE ndwire_flatbuffers)
 
 ndwire_layer(format
-  SOURCES chunk_grid.cc descriptor.cc descriptor_parser.cc frame.cc index.cc
+  SOURCES block_layout.cc chunk_grid.cc descriptor.cc descriptor_parser.cc frame.cc index.cc
     strings_frame.cc tree_frame.cc
   USES ndwire_codec
   PRIVATE $<BUILD_INTERFACE:ndwire_schema>)

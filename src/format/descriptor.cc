@@ -6,6 +6,7 @@
 #include "absl/strings/str_format.h"
 #include "schema/array_generated.h"
 #include "src/core/status.h"
+#include "src/format/block_layout.h"
 #include "src/format/flat.h"
 #include "src/format/limits.h"
 
@@ -53,6 +54,10 @@ Offset<fb::TypeParams> CreateParams(FlatBufferBuilder& builder,
 
 std::pair<fb::Codec, Offset<void>> CreateCodec(FlatBufferBuilder& builder,
                                                const Codec& codec) {
+  const auto grid = [&](fb::GridMode mode) {
+    return std::pair(fb::Codec::Grid,
+                     fb::CreateGrid(builder, mode, codec.target).Union());
+  };
   switch (codec.kind) {
     case Codec::Kind::kZstd:
       return {fb::Codec::Zstd, fb::CreateZstd(builder, codec.level).Union()};
@@ -60,6 +65,16 @@ std::pair<fb::Codec, Offset<void>> CreateCodec(FlatBufferBuilder& builder,
       return {fb::Codec::Auto, fb::CreateAuto(builder).Union()};
     case Codec::Kind::kFast:
       return {fb::Codec::Fast, fb::CreateFast(builder).Union()};
+    case Codec::Kind::kBits:
+      return grid(fb::GridMode::Bits);
+    case Codec::Kind::kAbs:
+      return grid(fb::GridMode::Abs);
+    case Codec::Kind::kRel:
+      return grid(fb::GridMode::Rel);
+    case Codec::Kind::kBlocks:
+      return {fb::Codec::Blocks,
+              fb::CreateBlocks(builder, static_cast<uint8_t>(codec.format))
+                  .Union()};
     case Codec::Kind::kRaw:
       break;
   }
@@ -142,6 +157,7 @@ size_t Descriptor::decoded_size(uint64_t chunk) const {
                ? count * item_size
                : count / dictionary.length * sizeof(uint32_t);
   }
+  if (codec.lossy()) return kErrorChunkBytes;
   if (dictionary.length != 0) {
     const uint64_t first = (chunk - grid.size()) * rows_per_chunk();
     return std::min(rows_per_chunk(), dictionary.count - first) * row_bytes();
@@ -155,6 +171,10 @@ ChunkType Descriptor::chunk_type(uint64_t chunk) const {
   if (chunk >= grid.size())
     return {dtype, static_cast<size_t>(dictionary.length)};
   if (dictionary.length != 0) return {DType::kUint32};
+  if (codec.kind == Codec::Kind::kBlocks) {
+    return {dtype, static_cast<size_t>(RowLength(codec.format, info.shape,
+                                                 grid.box(chunk).shape))};
+  }
   const auto [row, sheet] = grid.row_and_sheet(chunk);
   return {GridType(dtype), static_cast<size_t>(row),
           static_cast<size_t>(sheet)};
@@ -186,6 +206,9 @@ absl::Status CompleteDescriptor(Descriptor& descriptor) {
   if (descriptor.raw() && !descriptor.grid.banded()) {
     return absl::InvalidArgumentError(
         "a raw array is contiguous, so it cannot be cut into tiles");
+  }
+  if (descriptor.codec.kind == Codec::Kind::kBlocks) {
+    NDWIRE_RETURN_IF_ERROR(CheckBlockLayout(descriptor.codec.format, info));
   }
   return CheckLimit("the size of a chunk", descriptor.decoded_size(0),
                     kMaxDecodedChunkBytes);

@@ -24,6 +24,9 @@ constexpr uint64_t CountTextChunks(uint64_t text_bytes) {
   return text_bytes / kTextChunkBytes + (text_bytes % kTextChunkBytes != 0);
 }
 
+// A MeasuredError, as two little-endian float64.
+inline constexpr size_t kErrorChunkBytes = 16;
+
 // The type of the values in the chunks of the grid: of text, the lengths.
 constexpr DType GridType(DType dtype) {
   return IsText(dtype) ? DType::kUint64 : dtype;
@@ -58,6 +61,10 @@ struct Descriptor {
 
   bool raw() const { return codec.kind == Codec::Kind::kRaw; }
   uint64_t chunks() const { return grid.size() + extra_chunks; }
+  // A lossy array's one extra chunk, if it has it, is its MeasuredError.
+  bool is_error_chunk(uint64_t chunk) const {
+    return codec.lossy() && chunk == grid.size() && extra_chunks != 0;
+  }
   // The chunks that lie side by side without framing. They come first.
   uint64_t raw_chunks() const { return raw() ? grid.size() : 0; }
   uint64_t text_bytes() const {

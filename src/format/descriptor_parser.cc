@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <optional>
 #include <string>
 
 #include "absl/strings/str_format.h"
@@ -64,6 +65,21 @@ absl::Status ParseLayout(const fb::Array& table, ArrayInfo& info) {
   return absl::OkStatus();
 }
 
+// Nothing for one that is too new.
+std::optional<Codec> ParseLossy(const fb::Array& table) {
+  if (const fb::Blocks* blocks = table.codec_as_Blocks()) {
+    const BlockFormatInfo* found = FindBlockFormat(blocks->format());
+    if (found != nullptr) return Codec::Blocks(found->format);
+  }
+  const fb::Grid* grid = table.codec_as_Grid();
+  if (grid == nullptr || grid->mode() > fb::GridMode::MAX) return std::nullopt;
+  constexpr Codec::Kind kKinds[] = {Codec::Kind::kBits, Codec::Kind::kAbs,
+                                    Codec::Kind::kRel};
+  const Codec codec = {.kind = kKinds[static_cast<size_t>(grid->mode())],
+                       .target = grid->target()};
+  return HasValidTarget(codec) ? std::optional(codec) : std::nullopt;
+}
+
 absl::Status ParseCodecOf(const fb::Array& table, Descriptor& descriptor) {
   Codec& codec = descriptor.codec;
   switch (table.codec_type()) {
@@ -81,6 +97,13 @@ absl::Status ParseCodecOf(const fb::Array& table, Descriptor& descriptor) {
       codec = {Codec::Kind::kFast};
       break;
     default:
+      if (const std::optional<Codec> lossy = ParseLossy(table)) {
+        codec = *lossy;
+        descriptor.info.readable.Update(CheckDecodable(codec));
+        if (CanBeLossy(descriptor.info.dtype.value_or(DType::kFloat32))) break;
+        return Malformed(kWhat,
+                         "a lossy codec needs floats of 16 bits or more");
+      }
       NeedsNewer(descriptor.info, "codec", table.codec_type());
       descriptor.info.codec = "unknown";
       return absl::OkStatus();
@@ -147,6 +170,13 @@ absl::Status ParseExtraChunks(const fb::Array& table, Descriptor& descriptor) {
   NDWIRE_RETURN_IF_ERROR(CheckLimit("the count of extra chunks",
                                     descriptor.extra_chunks, kMaxChunks));
   if (!info.readable.ok()) return absl::OkStatus();
+  if (descriptor.codec.lossy()) {
+    if (descriptor.extra_chunks <= 1 && table.dictionary() == nullptr) {
+      return absl::OkStatus();
+    }
+    return Malformed(
+        kWhat, "a lossy array has at most one extra chunk, and no dictionary");
+  }
   if (info.dtype && IsText(*info.dtype)) {
     Elements(table.text_ends()).CopyTo(descriptor.text_ends);
     if (descriptor.text_ends.size() != descriptor.grid.size() ||

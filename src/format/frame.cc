@@ -186,7 +186,7 @@ absl::StatusOr<Buffer> FrameBody(const Buffer& frame) {
   NDWIRE_RETURN_IF_ERROR(
       CheckLimit("the expanded size of a frame", size, MaxExpanded(head.kind)));
   NDWIRE_ASSIGN_OR_RETURN(Buffer expanded, Buffer::Allocate(size));
-  NDWIRE_RETURN_IF_ERROR(DecodeChunk(kFrameCodec, DType::kBytes,
+  NDWIRE_RETURN_IF_ERROR(DecodeChunk(kFrameCodec, {DType::kBytes},
                                      body.span().subspan(8), expanded.span(),
                                      Stores::kCached));
   return expanded;

@@ -1,6 +1,8 @@
 #include "src/io/ndw_array.h"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cstring>
 #include <utility>
 
@@ -9,6 +11,7 @@
 #include "src/core/status.h"
 #include "src/format/limits.h"
 #include "src/io/pipeline.h"
+#include "src/scalar/little_endian.h"
 #include "src/simd/checksum.h"
 #include "src/simd/copy.h"
 
@@ -23,9 +26,8 @@ absl::Status DecodeStored(const Descriptor& descriptor, uint64_t chunk,
                           ByteSpan stored, uint64_t checksum,
                           std::span<std::byte> out, Stores stores) {
   // Decoders take any input, and leave it in the cache for the checksum.
-  const absl::Status status =
-      DecodeChunk(descriptor.codec, descriptor.chunk_type(chunk).dtype, stored,
-                  out, stores);
+  const absl::Status status = DecodeChunk(
+      descriptor.codec, descriptor.chunk_type(chunk), stored, out, stores);
   NDWIRE_RETURN_IF_ERROR(
       CheckChunk(chunk, simd::Checksum(stored, chunk), checksum));
   return status.ok() ? status : Annotate(status, absl::StrCat("chunk ", chunk));
@@ -40,6 +42,7 @@ absl::StatusOr<std::unique_ptr<NdwArray>> NdwArray::Open(const Source& source,
   ArrayInfo& info = array->descriptor_.info;
   if (info.tied_to) NDWIRE_RETURN_IF_ERROR(array->FollowTie(index));
   NDWIRE_RETURN_IF_ERROR(InArray(array->LocateChunks(end), info.name));
+  NDWIRE_RETURN_IF_ERROR(InArray(array->ReadError(), info.name));
   if (info.tied_to) info.stored_bytes = 0;
   if (array->descriptor_.dictionary.length != 0) {
     array->dictionary_ =
@@ -104,6 +107,25 @@ absl::Status NdwArray::LocateChunks(uint64_t end) {
   }
   if (offset > end) return CutShort(end, offset);
   for (const uint32_t size : sizes) descriptor_.info.stored_bytes += size;
+  return absl::OkStatus();
+}
+
+absl::Status NdwArray::ReadError() {
+  const uint64_t chunk = descriptor_.grid.size();
+  ArrayInfo& info = descriptor_.info;
+  if (!info.readable.ok() || !descriptor_.is_error_chunk(chunk)) {
+    return absl::OkStatus();
+  }
+  std::array<std::byte, kErrorChunkBytes> bytes;
+  if (stored_size(chunk) != bytes.size()) {
+    return absl::DataLossError(
+        absl::StrFormat("chunk %d holds %d bytes, but the errors need %d",
+                        chunk, stored_size(chunk), bytes.size()));
+  }
+  NDWIRE_RETURN_IF_ERROR(ReadStored(chunk, bytes));
+  info.error = {std::bit_cast<double>(LoadLittle<uint64_t>(bytes.data())),
+                std::bit_cast<double>(LoadLittle<uint64_t>(&bytes[8]))};
+  info.stored_bytes -= bytes.size();
   return absl::OkStatus();
 }
 

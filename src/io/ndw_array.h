@@ -13,7 +13,7 @@
 #include "absl/status/statusor.h"
 #include "src/format/descriptor.h"
 #include "src/format/index.h"
-#include "src/io/archive.h"
+#include "src/io/coded_array.h"
 #include "src/io/source.h"
 
 namespace ndwire {
@@ -28,7 +28,7 @@ absl::Status DecodeStored(const Descriptor& descriptor, uint64_t chunk,
                           std::span<std::byte> out, Stores stores);
 
 // An array of an .ndw file or message.
-class NdwArray final : public StoredArray {
+class NdwArray final : public CodedArray {
  public:
   // Its chunks must lie before `end`. `source` and `index` must outlive it.
   static absl::StatusOr<std::unique_ptr<NdwArray>> Open(const Source& source,
@@ -50,9 +50,13 @@ class NdwArray final : public StoredArray {
   // The rest serves also an array that is too new to read.
   const Descriptor& descriptor() const { return descriptor_; }
   const Index::Array& entry() const { return entry_; }
-  // Fills `out`, of the size that entry() gives, with a chunk as it is stored,
-  // and checks it.
-  absl::Status ReadStored(uint64_t chunk, std::span<std::byte> out) const;
+  const Codec& codec() const override { return descriptor_.codec; }
+  // These two take the extra chunks too.
+  size_t stored_size(uint64_t chunk) const override {
+    return entry_.chunk_sizes[chunk];
+  }
+  absl::Status ReadStored(uint64_t chunk,
+                          std::span<std::byte> out) const override;
 
   // Puts `path` before its name, and before that of the array it is tied to.
   void Prefix(std::string_view path);
@@ -70,6 +74,7 @@ class NdwArray final : public StoredArray {
   absl::Status Parse(const Index& index, size_t number);
   absl::Status FollowTie(const Index& index);
   absl::Status LocateChunks(uint64_t end);
+  absl::Status ReadError();
   absl::Status Check(uint64_t chunk, ByteSpan stored) const;
   absl::Status ReadRaw(uint64_t chunk, std::span<std::byte> out,
                        Stores stores) const;
