@@ -4,6 +4,9 @@
 // Results depend neither on the thread count nor on the vector path, apart from
 // the sign and payload of a NaN that arithmetic makes.
 //
+// An op runs on the device of its tensors, which must all be on one. On a GPU
+// it returns once its work is queued, unless its result is on the host.
+//
 // Errors are InvalidArgument, or ResourceExhausted for a size that overflows or
 // cannot be allocated. After an error the output is as it was.
 
@@ -18,6 +21,7 @@
 #include <variant>
 
 #include "absl/status/statusor.h"
+#include "ndwire/device.h"
 #include "ndwire/dtype.h"
 #include "ndwire/layout.h"
 #include "ndwire/tensor.h"
@@ -31,6 +35,10 @@ struct Options {
   const Tensor* out = nullptr;
   // At most this many; 0 is one for each core.
   int threads = 0;
+  // Where a new tensor is made: by default beside the operands, or on the host
+  // if there are none. Only Copy takes an operand from another device.
+  std::optional<Device> device;
+  GpuOptions gpu;
 };
 
 // NOLINTBEGIN(google-explicit-constructor): these stand for their argument.
@@ -160,6 +168,7 @@ struct CompareOptions {
   // Whether NaN matches NaN.
   bool equal_nan = false;
   int threads = 0;
+  GpuOptions gpu;
 };
 
 // Whether shapes and values are the same. Numeric types may differ; text, times
@@ -188,6 +197,7 @@ struct ReduceOptions {
   bool keep_dims = false;
   const Tensor* out = nullptr;
   int threads = 0;
+  GpuOptions gpu;
 };
 
 // NaN if any value is. An error if there are no values.
@@ -218,7 +228,8 @@ struct Statistics {
 };
 
 // Reads a tensor of real numbers once.
-absl::StatusOr<Statistics> Stats(const Tensor& tensor, int threads = 0);
+absl::StatusOr<Statistics> Stats(const Tensor& tensor, int threads = 0,
+                                 const GpuOptions& gpu = {});
 
 }  // namespace ndwire::ops
 

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "ndwire/base.h"
+#include "ndwire/device.h"
 #include "ndwire/dtype.h"
 #include "ndwire/layout.h"
 
@@ -62,6 +63,8 @@ struct WriteOptions {
   // Arrays that it has too, with the same name, dtype and shape, are stored as
   // exact differences from those. Lossy codecs are refused with it.
   Base base;
+  // For the tensors that lie on a GPU.
+  GpuOptions gpu;
 };
 
 struct ReadOptions {
@@ -75,6 +78,10 @@ struct ReadOptions {
   Progress progress;
   // What a delta was made against. Other input ignores it.
   Base base;
+  // Where new tensors are made. Text and a tree's scalars stay on the host.
+  // When a read returns, the values have arrived.
+  Device device;
+  GpuOptions gpu;
 };
 
 }  // namespace ndwire

@@ -10,6 +10,7 @@
 #include <type_traits>
 
 #include "absl/status/statusor.h"
+#include "ndwire/device.h"
 #include "ndwire/dtype.h"
 #include "ndwire/layout.h"
 
@@ -35,6 +36,9 @@ class Tensor {
   // New memory aligned to 64 bytes, not initialized. Text elements are empty.
   static absl::StatusOr<Tensor> Allocate(DType dtype, Dims shape,
                                          Order order = Order::kC);
+  // The same on `device`, in the order of `stream` (see GpuOptions).
+  static absl::StatusOr<Tensor> Allocate(DType dtype, Dims shape, Order order,
+                                         Device device, void* stream = nullptr);
 
   // A view of memory that exists already; `data` is the element at index 0.
   // Empty `strides` mean C order. The tensor and its views keep `owner` alive.
@@ -79,6 +83,13 @@ class Tensor {
   // kFortran if the tensor is contiguous in that order only, else kC.
   Order order() const;
 
+  // On a GPU, data() is an address there, which the host must not follow.
+  Device device() const { return device_; }
+  // Says that the memory given to Wrap lies on `device`; ops::Copy moves
+  // elements. A GPU holds no text, and needs elements aligned to their size, or
+  // to 8 bytes if they are larger.
+  absl::StatusOr<Tensor> LocatedOn(Device device) const;
+
   bool writable() const { return writable_; }
   const std::byte* data() const { return data_; }
   // Null unless writable().
@@ -87,7 +98,7 @@ class Tensor {
   const std::shared_ptr<const void>& owner() const { return owner_; }
 
   // The element at `index`, which must lie in the shape. T must have the size
-  // of an element.
+  // of an element, and the tensor must be on the host.
   template <typename T>
   const T& at(const Dims& index) const {
     int64_t offset = 0;
@@ -126,6 +137,7 @@ class Tensor {
   std::shared_ptr<const TypeParams> params_;  // Null for the defaults.
   DType dtype_ = DType::kFloat32;
   bool writable_ = true;
+  Device device_;
 };
 
 }  // namespace ndwire

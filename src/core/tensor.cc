@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_format.h"
 #include "ndwire/buffer.h"
+#include "src/core/gpu.h"
 #include "src/core/status.h"
 
 namespace ndwire {
@@ -80,6 +81,37 @@ absl::StatusOr<Tensor> Tensor::Allocate(DType dtype, Dims shape, Order order) {
   tensor->shape_ = std::move(shape);
   tensor->owner_ = buffer.owner();
   tensor->dtype_ = dtype;
+  return tensor;
+}
+
+absl::StatusOr<Tensor> Tensor::Allocate(DType dtype, Dims shape, Order order,
+                                        Device device, void* stream) {
+  if (!device.gpu()) return Allocate(dtype, std::move(shape), order);
+  NDWIRE_ASSIGN_OR_RETURN(const size_t count,
+                          CountElements(shape, DTypeSize(dtype)));
+  NDWIRE_ASSIGN_OR_RETURN(const Buffer buffer,
+                          AllocateOn(device, count * DTypeSize(dtype), stream));
+  NDWIRE_ASSIGN_OR_RETURN(const Tensor tensor,
+                          Wrap(dtype, shape, DenseStrides(shape, order),
+                               buffer.data(), buffer.owner()));
+  return tensor.LocatedOn(device);
+}
+
+absl::StatusOr<Tensor> Tensor::LocatedOn(Device device) const {
+  NDWIRE_RETURN_IF_ERROR(CheckDevice(device));
+  if (device.gpu() && IsText(dtype_)) {
+    return absl::InvalidArgumentError(absl::StrFormat(
+        "a tensor of %s cannot lie on %s; text stays on the cpu",
+        DTypeName(dtype_), DeviceName(device)));
+  }
+  const size_t alignment = std::min<size_t>(DTypeSize(dtype_), 8);
+  if (device.gpu() && reinterpret_cast<uintptr_t>(data_) % alignment != 0) {
+    return absl::InvalidArgumentError(absl::StrFormat(
+        "the address of a %s tensor on %s is %p, but must be a multiple of %d",
+        DTypeName(dtype_), DeviceName(device), data_, alignment));
+  }
+  Tensor tensor = *this;
+  tensor.device_ = device;
   return tensor;
 }
 

@@ -157,7 +157,8 @@ absl::StatusOr<Tensor> Mean(const Tensor& tensor,
   return Reduce(Arithmetic::kAdd, /*mean=*/true, tensor, options);
 }
 
-absl::StatusOr<Statistics> Stats(const Tensor& tensor, int threads) {
+absl::StatusOr<Statistics> Stats(const Tensor& tensor, int threads,
+                                 const GpuOptions& /*gpu*/) {
   NDWIRE_RETURN_IF_ERROR(CheckReal(tensor.dtype()));
   Moments moments;
   if (tensor.size() > 0) {
