@@ -81,8 +81,14 @@ class Tree {
   // Null unless this node is a Dict that has `key`. Searches linearly.
   const Tree* Find(const Key& key) const;
 
+  // UTF-8 text that tells the writer's language which of its classes the node
+  // was, such as "OrderedDict". It is saved, and others may ignore it.
+  const std::string& hint() const { return hint_; }
+  void set_hint(std::string hint) { hint_ = std::move(hint); }
+
  private:
   Value value_;
+  std::string hint_;
 };
 
 struct NamedTensor {

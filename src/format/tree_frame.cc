@@ -47,13 +47,14 @@ absl::Status CheckDigits(std::string_view digits) {
 }
 
 bool NeedsNoFrame(const Tree& tree) {
+  if (!tree.hint().empty()) return false;
   if (tree.As<Tensor>() != nullptr) return true;
   const auto* dict = tree.As<Dict>();
   if (dict == nullptr) return false;
   if (dict->items.size() == 1 && dict->items[0].first == Key("")) return false;
   return std::ranges::all_of(dict->items, [](const std::pair<Key, Tree>& item) {
     return std::holds_alternative<std::string>(item.first) &&
-           item.second.As<Tensor>() != nullptr;
+           item.second.As<Tensor>() != nullptr && item.second.hint().empty();
   });
 }
 
@@ -74,6 +75,11 @@ class Encoder {
     }
     const size_t place = nodes_.size();
     nodes_.emplace_back();
+    if (!tree.hint().empty()) {
+      NDWIRE_RETURN_IF_ERROR(RequireUtf8("the hint", tree.hint()));
+      hinted_.insert(hinted_.end(), {place, tree.hint().size()});
+      hints_ += tree.hint();
+    }
     NDWIRE_ASSIGN_OR_RETURN(const uint64_t value, AddContent(tree, depth));
     nodes_[place] = {value, key_value, static_cast<Kind>(tree.value().index()),
                      key_kind};
@@ -85,13 +91,17 @@ class Encoder {
     const auto nodes = builder.CreateVectorOfStructs(nodes_);
     const auto records = CreateVector(builder, records_);
     const auto text = CreateText(builder, text_);
-    return FinishedCopy(builder, fb::CreateTree(builder, nodes, text, records));
+    const auto hinted = CreateVector(builder, hinted_);
+    const auto hints = CreateText(builder, hints_);
+    return FinishedCopy(
+        builder, fb::CreateTree(builder, nodes, text, records, hinted, hints));
   }
 
  private:
   uint64_t size_bound() const {
     return 128 + nodes_.size() * sizeof(fb::Node) + text_.size() +
-           records_.size() * sizeof(uint64_t);
+           hints_.size() +
+           (records_.size() + hinted_.size()) * sizeof(uint64_t);
   }
 
   uint64_t AddText(std::string_view text) {
@@ -152,6 +162,8 @@ class Encoder {
   std::vector<fb::Node> nodes_;
   std::string text_;
   std::vector<uint64_t> records_;
+  std::vector<uint64_t> hinted_;
+  std::string hints_;
 };
 
 class Parser {
@@ -159,12 +171,14 @@ class Parser {
   explicit Parser(const fb::Tree& table)
       : nodes_(table.nodes()),
         text_(TextOf(table.text())),
-        records_(table.records()) {}
+        records_(table.records()),
+        hinted_(table.hinted()),
+        hints_(TextOf(table.hints())) {}
 
   absl::Status ParseRoot(Tree& tree) {
     NDWIRE_RETURN_IF_ERROR(Parse(tree, nullptr, 0));
     if (next_node_ == nodes_.size() && next_number_ == records_.size() &&
-        text_.empty()) {
+        text_.empty() && next_hinted_ == hinted_.size() && hints_.empty()) {
       return absl::OkStatus();
     }
     return Malformed(kWhat, "there is more after the root");
@@ -176,6 +190,7 @@ class Parser {
     NDWIRE_RETURN_IF_ERROR(
         CheckLimit("the depth of the tree", depth, kMaxTreeDepth));
     if (next_node_ == nodes_.size()) return Malformed(kWhat, "it lacks nodes");
+    NDWIRE_RETURN_IF_ERROR(TakeHint(tree));
     const fb::Node node = nodes_[next_node_++];
     if (node.kind() > Kind::MAX || node.key_kind() > fb::KeyKind::MAX) {
       return absl::UnimplementedError(absl::StrFormat(
@@ -259,6 +274,19 @@ class Parser {
     return absl::OkStatus();
   }
 
+  absl::Status TakeHint(Tree& tree) {
+    if (hinted_.size() - next_hinted_ < 2 ||
+        hinted_[next_hinted_] != next_node_) {
+      return absl::OkStatus();
+    }
+    const uint64_t size = hinted_[next_hinted_ + 1];
+    if (size > hints_.size()) return Malformed(kWhat, "it lacks a hint");
+    next_hinted_ += 2;
+    tree.set_hint(std::string(hints_.substr(0, size)));
+    hints_.remove_prefix(size);
+    return RequireUtf8("the hint", tree.hint());
+  }
+
   absl::Status TakeRecord(Record& record) {
     const size_t left = records_.size() - next_number_;
     if (left < 3 || records_[next_number_ + 2] > left - 3) {
@@ -276,6 +304,9 @@ class Parser {
   Elements<const fb::Node*> nodes_;
   std::string_view text_;
   Elements<uint64_t> records_;
+  Elements<uint64_t> hinted_;
+  std::string_view hints_;
+  size_t next_hinted_ = 0;
   size_t next_node_ = 0;
   size_t next_number_ = 0;
 };

@@ -15,31 +15,45 @@
 namespace ndwire::python {
 namespace {
 
-// These are never freed.
-nb::handle quantized_type;
-nb::handle torch_type;
-nb::handle torch_helpers;
+// A framework that need not be installed. Its handles are never freed.
+class Library {
+ public:
+  constexpr Library(const char* name, const char* array_name,
+                    const char* helpers_name)
+      : name_(name), array_name_(array_name), helpers_name_(helpers_name) {}
 
-// The module that knows torch's rules. Importing it imports torch.
-nb::handle TorchHelpers() {
-  if (!torch_helpers) {
-    torch_helpers = nb::module_::import_("ndwire._torch").release();
+  // The module that knows its rules. Importing it imports the framework.
+  nb::handle helpers() {
+    if (!helpers_) helpers_ = nb::module_::import_(helpers_name_).release();
+    return helpers_;
   }
-  return torch_helpers;
-}
 
-// No tensor exists before someone else has imported torch.
-bool IsTorchTensor(nb::handle object) {
-  if (!torch_type) {
-    PyObject* torch = PyDict_GetItemString(PyImport_GetModuleDict(), "torch");
-    if (torch == nullptr) return false;
-    nb::object type = nb::getattr(torch, "Tensor", nb::none());
-    if (!type.is_type()) return false;
-    torch_type = type.release();
+  // Null until someone else has imported it: no array exists before that.
+  nb::handle array_type() {
+    if (!array_type_) {
+      PyObject* module = PyDict_GetItemString(PyImport_GetModuleDict(), name_);
+      if (module == nullptr) return {};
+      nb::object type = nb::getattr(module, array_name_, nb::none());
+      if (type.is_type()) array_type_ = type.release();
+    }
+    return array_type_;
   }
-  return PyObject_TypeCheck(object.ptr(),
-                            reinterpret_cast<PyTypeObject*>(torch_type.ptr()));
-}
+
+  bool Made(nb::handle object) {
+    return array_type() && nb::isinstance(object, array_type_);
+  }
+
+ private:
+  const char* name_;
+  const char* array_name_;
+  const char* helpers_name_;
+  nb::handle array_type_;
+  nb::handle helpers_;
+};
+
+Library torch("torch", "Tensor", "ndwire._torch");
+Library jax("jax", "Array", "ndwire._jax");
+nb::handle quantized_type;  // Never freed.
 
 bool IsNumpyScalar(nb::handle object) {
   return PyArray_IsScalar(object.ptr(), Generic);
@@ -113,7 +127,7 @@ nb::object TensorToQuantized(const Tensor& tensor) {
 
 Tensor TorchToTensor(nb::handle tensor, Access access) {
   const nb::object exported =
-      TorchHelpers().attr("export")(tensor, access == Access::kWrite);
+      torch.helpers().attr("export")(tensor, access == Access::kWrite);
   if (exported.type().is(quantized_type)) {
     return QuantizedToTensor(exported, access);
   }
@@ -123,11 +137,11 @@ Tensor TorchToTensor(nb::handle tensor, Access access) {
 
 nb::object TensorToTorch(const Tensor& tensor) {
   if (IsQuantized(tensor.dtype())) {
-    return TorchHelpers().attr("from_quantized")(TensorToQuantized(tensor));
+    return torch.helpers().attr("from_quantized")(TensorToQuantized(tensor));
   }
   // Raises for a type that torch lacks, before DLPack sees it.
   const nb::object convert =
-      TorchHelpers().attr("importer")(ToStr(DTypeName(tensor.dtype())));
+      torch.helpers().attr("importer")(ToStr(DTypeName(tensor.dtype())));
   return convert(TensorToDlpack(tensor));
 }
 
@@ -143,45 +157,56 @@ void InitArrays() {
 Framework ParseFramework(nb::handle name) {
   const std::string_view text = Utf8(name);
   if (text == "numpy") return Framework::kNumpy;
-  if (text != "torch") {
+  if (text != "torch" && text != "jax") {
     Raise(PyExc_ValueError, "framework is \"" + Printable(text) +
-                                "\", but must be \"numpy\" or \"torch\"");
+                                R"(", but must be "numpy", "torch" or "jax")");
   }
-  // A missing torch is reported before any work is done.
-  TorchHelpers();
-  return Framework::kTorch;
+  // A missing framework is reported before any work is done.
+  (text == "torch" ? torch : jax).helpers();
+  return text == "torch" ? Framework::kTorch : Framework::kJax;
+}
+
+bool IsPlainTorchTensor(nb::handle object) {
+  return object.type().is(torch.array_type());
 }
 
 Framework FrameworkOf(nb::handle object) {
-  return !PyArray_Check(object.ptr()) && IsTorchTensor(object)
-             ? Framework::kTorch
-             : Framework::kNumpy;
+  return !PyArray_Check(object.ptr()) && torch.Made(object) ? Framework::kTorch
+                                                            : Framework::kNumpy;
 }
 
 bool IsArray(nb::handle object) {
   return PyArray_Check(object.ptr()) || IsNumpyScalar(object) ||
-         IsTorchTensor(object) || object.type().is(quantized_type) ||
+         torch.Made(object) || jax.Made(object) ||
+         object.type().is(quantized_type) ||
          nb::hasattr(object.type(), "__dlpack__");
 }
 
 Tensor ToTensor(nb::handle array, Access access) {
   if (PyArray_Check(array.ptr())) return NumpyToTensor(array, access);
-  if (IsTorchTensor(array)) return TorchToTensor(array, access);
+  if (torch.Made(array)) return TorchToTensor(array, access);
   if (IsNumpyScalar(array) && access == Access::kRead) {
     return NumpyToTensor(Own(PyArray_FromScalar(array.ptr(), nullptr)), access);
   }
   if (array.type().is(quantized_type)) return QuantizedToTensor(array, access);
+  if (jax.Made(array)) {
+    return NumpyToTensor(
+        jax.helpers().attr("export")(array, access == Access::kWrite), access);
+  }
   if (nb::hasattr(array.type(), "__dlpack__")) {
     return DlpackToTensor(array, access);
   }
   Raise(PyExc_TypeError, "found " + TypeName(array) +
-                             ", but need a NumPy, torch or DLPack array");
+                             ", but need a NumPy, torch, jax or DLPack array");
 }
 
 nb::object FromTensor(const Tensor& tensor, Framework framework) {
   if (framework == Framework::kTorch) return TensorToTorch(tensor);
-  return IsQuantized(tensor.dtype()) ? TensorToQuantized(tensor)
-                                     : TensorToNumpy(tensor);
+  nb::object array = IsQuantized(tensor.dtype()) ? TensorToQuantized(tensor)
+                                                 : TensorToNumpy(tensor);
+  if (framework == Framework::kNumpy) return array;
+  return jax.helpers().attr("from_numpy")(array,
+                                          ToStr(DTypeName(tensor.dtype())));
 }
 
 DType ToDType(nb::handle dtype) {

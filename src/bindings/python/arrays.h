@@ -11,16 +11,19 @@
 
 namespace ndwire::python {
 
-enum class Framework : uint8_t { kNumpy, kTorch };
+enum class Framework : uint8_t { kNumpy, kTorch, kJax };
 enum class Access : uint8_t { kRead, kWrite };
 
-// From "numpy" or "torch".
+// From "numpy", "torch" or "jax", which it imports.
 Framework ParseFramework(nb::handle name);
 
 // kTorch for a torch tensor, else kNumpy.
 Framework FrameworkOf(nb::handle object);
 
-// Whether `object` is a NumPy array or scalar, a torch tensor, an
+// Whether the class of `object` is torch.Tensor itself.
+bool IsPlainTorchTensor(nb::handle object);
+
+// Whether `object` is a NumPy array or scalar, a torch or jax array, an
 // ndwire.Quantized or a DLPack producer.
 bool IsArray(nb::handle object);
 

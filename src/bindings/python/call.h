@@ -38,24 +38,43 @@ auto WithoutGil(Function function) {
   return function();
 }
 
-// Runs Python's signal handlers during a call without the GIL, and cancels the
-// call if one raises. Raise(status) then passes that exception on.
-inline Progress StopOnSignal() {
+// Runs Python's signal handlers during a call without the GIL, and calls
+// `callback(done, total)` unless it is null or None: at the first report, at
+// the end, and now and then between. If either raises, the call is cancelled,
+// and Raise(status) passes that exception on. `callback` must outlive the
+// result.
+inline Progress ToProgress(nb::handle callback = {}) {
   using Clock = std::chrono::steady_clock;
   // Taking the GIL from a busy thread costs 5 ms, so it is done seldom.
   constexpr std::chrono::milliseconds kInterval(50);
-  return [next = Clock::time_point(), kInterval](uint64_t done,
-                                                 uint64_t total) mutable {
-    if (done == total && next == Clock::time_point()) return true;
+  if (callback && callback.is_none()) callback = {};
+  if (callback && PyCallable_Check(callback.ptr()) == 0) {
+    Raise(PyExc_TypeError, "progress is a " + TypeName(callback) +
+                               ", but must be None or take (done, total)");
+  }
+  return [callback, next = Clock::time_point(), kInterval](
+             uint64_t done, uint64_t total) mutable {
+    const bool first = next == Clock::time_point();
+    if (!callback && first && done == total) return true;
     const Clock::time_point now = Clock::now();
-    if (next == Clock::time_point()) next = now + kInterval;
-    if (now < next) return true;
+    if (first) next = now + kInterval;
+    if (now < next && !(callback && (first || done == total))) return true;
     const nb::gil_scoped_acquire gil;
     if (PyErr_Occurred() != nullptr || PyErr_CheckSignals() != 0) return false;
-    next = now + kInterval;
+    if (callback) {
+      try {
+        callback(done, total);
+      } catch (nb::python_error& error) {
+        error.restore();
+        return false;
+      }
+    }
+    next = Clock::now() + kInterval;
     return true;
   };
 }
+
+inline Progress StopOnSignal() { return ToProgress(); }
 
 }  // namespace ndwire::python
 

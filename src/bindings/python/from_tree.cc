@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <variant>
 #include <vector>
@@ -40,6 +41,17 @@ bool Tied(const Tree& a, const Tree& b) {
                             });
 }
 
+// The state of a NumPy generator, which takes back no other framework's arrays.
+bool IsGeneratorState(const Dict& dict) {
+  const auto has_key = [&](size_t i, std::string_view name) {
+    const auto* key = std::get_if<std::string>(&dict.items[i].first);
+    return key != nullptr && *key == name;
+  };
+  return dict.items.size() >= 2 && has_key(0, "bit_generator") &&
+         has_key(1, "state") &&
+         dict.items[0].second.As<std::string>() != nullptr;
+}
+
 nb::object ToTuple(std::span<const npy_intp> numbers) {
   return Own(PyArray_IntTupleFromIntp(static_cast<int>(numbers.size()),
                                       numbers.data()));
@@ -64,10 +76,15 @@ class ObjectBuilder {
   }
 
  private:
+  // An array's memory, and its hint.
+  using Place = std::pair<const void*, std::string_view>;
+
   nb::object Convert(const Tree& tree) {
-    return std::visit(
-        [&](const auto& value) -> nb::object { return Make(value); },
-        tree.value());
+    nb::object plain =
+        std::visit([&](const auto& value) -> nb::object { return Make(value); },
+                   tree.value());
+    if (tree.hint().empty()) return plain;
+    return Hints().attr("restore")(plain, ToStr(tree.hint()));
   }
 
   nb::object Child(const Key& key, const Tree& tree) {
@@ -76,12 +93,13 @@ class ObjectBuilder {
       if (first == nullptr || first->size() == 0) return Convert(tree);
       // Memory with one owner is not tied, which spares most arrays the table.
       if (first->owner().use_count() == 1) return Convert(tree);
-      const auto seen = arrays_.find(first->data());
+      const Place place = {first->data(), tree.hint()};
+      const auto seen = arrays_.find(place);
       if (seen != arrays_.end() && Tied(*seen->second.first, tree)) {
         return seen->second.second;
       }
       nb::object array = Convert(tree);
-      arrays_.insert_or_assign(first->data(), std::pair(&tree, array));
+      arrays_.insert_or_assign(place, std::pair(&tree, array));
       return array;
     } catch (const nb::python_error&) {
       failed_at_.push_back(key);
@@ -135,11 +153,14 @@ class ObjectBuilder {
   }
 
   nb::dict Make(const Dict& dict) {
+    const Framework outer = framework_;
+    if (IsGeneratorState(dict)) framework_ = Framework::kNumpy;
     nb::dict result;
     for (const auto& [key, value] : dict.items) {
       result[std::visit([](const auto& name) { return Make(name); }, key)] =
           Child(key, value);
     }
+    framework_ = outer;
     return result;
   }
 
@@ -196,7 +217,7 @@ class ObjectBuilder {
   Framework framework_;
   const ReadOptions& options_;
   uint64_t reserved_ = 0;
-  absl::flat_hash_map<const void*, std::pair<const Tree*, nb::object>> arrays_;
+  absl::flat_hash_map<Place, std::pair<const Tree*, nb::object>> arrays_;
   std::vector<Key> failed_at_;
 };
 

@@ -57,7 +57,6 @@ class TreeBuilder {
   }
 
  private:
-  // Subclasses of the plain types are refused, as they would not come back.
   Tree Node(nb::handle object) {
     PyObject* raw = object.ptr();
     if (PyArray_Check(raw)) return Array(object);
@@ -71,22 +70,35 @@ class TreeBuilder {
       return BigInt{ToString(
           nb::module_::import_("ndwire._integers").attr("to_digits")(object))};
     }
-    if (PyDict_Check(raw)) return Mapping(object);
+    if (PyDict_CheckExact(raw)) return Mapping(object);
     if (PyList_CheckExact(raw)) return List{Sequence(object)};
-    if (PyTuple_CheckExact(raw) ||
-        std::string_view(Py_TYPE(raw)->tp_name) == "torch.Size") {
-      return Tuple{Sequence(object)};
-    }
+    if (PyTuple_CheckExact(raw)) return Tuple{Sequence(object)};
+    if (IsPlainTorchTensor(object)) return Array(object);
     if (PyArray_IsScalar(raw, Generic)) return TypedScalar(object);
     // It comes back as numpy.complex128, which is a complex too.
     if (PyComplex_CheckExact(raw)) {
       return Scalar{ToTensor(Own(PyArray_FROM_O(raw)))};
     }
+    return Instance(object);
+  }
+
+  // Of any other class. Unless it has a hint, a subclass of a plain type is
+  // refused, as it would not come back.
+  Tree Instance(nb::handle object) {
+    const nb::object lowered = Hints().attr("lower")(object);
+    if (!lowered.is_none()) {
+      const nb::object plain = lowered[0];
+      Tree tree =
+          PyDict_Check(plain.ptr()) ? Mapping(object, plain) : Node(plain);
+      tree.set_hint(std::string(Utf8(nb::object(lowered[1]))));
+      return tree;
+    }
     if (IsArray(object)) return Array(object);
     if (IsMapping(object)) return Mapping(object);
     Raise(PyExc_TypeError,
           "cannot store the type " + TypeName(object) +
-              "; a tree holds arrays, NumPy scalars, dict, list, tuple, None, "
+              "; a tree holds arrays, NumPy scalars, dicts, lists, tuples, "
+              "named tuples, jax pytrees, None, "
               "bool, int, float, complex, str and bytes");
   }
 
@@ -124,8 +136,11 @@ class TreeBuilder {
     return items;
   }
 
-  Dict Mapping(nb::handle mapping) {
-    Enter(mapping);
+  Dict Mapping(nb::handle mapping) { return Mapping(mapping, mapping); }
+
+  // `mapping` holds the items of `container`.
+  Dict Mapping(nb::handle container, nb::handle mapping) {
+    Enter(container);
     // A copy, likewise; it also takes the order of an OrderedDict.
     const nb::dict snapshot = nb::steal<nb::dict>(
         nb::handle(reinterpret_cast<PyObject*>(&PyDict_Type))(mapping)
@@ -212,6 +227,12 @@ class TreeBuilder {
 };
 
 }  // namespace
+
+nb::handle Hints() {
+  static nb::handle module;  // Never freed.
+  if (!module) module = nb::module_::import_("ndwire._hints").release();
+  return module;
+}
 
 Tree ToTree(nb::handle object) { return TreeBuilder().Build(object); }
 

@@ -19,6 +19,9 @@ Tree ToTree(nb::handle object);
 nb::object FromTree(const Tree& tree, Framework framework,
                     const ReadOptions& options);
 
+// The module that turns other classes into plain values with a hint, and back.
+nb::handle Hints();
+
 // Raises `error` again, naming the leaf that the keys of `reversed_path` lead
 // to from the last to the first.
 [[noreturn]] void RaiseAtPath(std::span<const Key> reversed_path,

@@ -3,7 +3,6 @@
 #include <sys/mman.h>
 
 #include <algorithm>
-#include <bit>
 #include <exception>
 #include <memory>
 #include <string>
@@ -12,61 +11,17 @@
 #include "ndwire/ndwire.h"
 #include "src/bindings/python/call.h"
 #include "src/bindings/python/module.h"
+#include "src/bindings/python/options.h"
 #include "src/bindings/python/trees.h"
 
 namespace ndwire::python {
 namespace {
 
-// Calls `add(key, value)` for each item of the argument `name`.
-template <typename Add>
-void ForEachTextPair(const char* name, nb::handle mapping, Add add) {
-  try {
-    if (!nb::hasattr(mapping, "items")) {
-      Raise(PyExc_TypeError,
-            "found " + TypeName(mapping) + ", but need a dict of str to str");
-    }
-    for (const nb::handle item : mapping.attr("items")()) {
-      add(std::string(Utf8(item[0])), std::string(Utf8(item[1])));
-    }
-  } catch (nb::python_error& error) {
-    RaiseAt(name, error);
-  }
-}
-
-std::endian ToByteOrder(nb::handle name) {
-  const std::string_view text = Utf8(name);
-  if (text == "little") return std::endian::little;
-  if (text == "big") return std::endian::big;
-  Raise(PyExc_ValueError, "byte_order is \"" + Printable(text) +
-                              "\", but must be \"little\" or \"big\"");
-}
-
-WriteOptions ToWriteOptions(nb::handle codec, nb::handle metadata,
-                            nb::handle byte_order, nb::handle threads) {
-  WriteOptions options;
-  if (PyUnicode_Check(codec.ptr())) {
-    options.codec = Utf8(codec);
-  } else {
-    ForEachTextPair("codec", codec, [&](std::string glob, std::string spec) {
-      options.rules.push_back({std::move(glob), std::move(spec)});
-    });
-  }
-  if (!metadata.is_none()) {
-    ForEachTextPair("metadata", metadata,
-                    [&](std::string key, std::string value) {
-                      options.metadata[std::move(key)] = std::move(value);
-                    });
-  }
-  options.byte_order = ToByteOrder(byte_order);
-  options.threads = ToThreads(threads);
-  options.progress = StopOnSignal();
-  return options;
-}
-
 void SaveToPath(const nb::bytes& dest, nb::handle object, nb::handle codec,
                 nb::handle metadata, nb::handle byte_order, nb::handle threads,
-                bool sync) {
-  WriteOptions options = ToWriteOptions(codec, metadata, byte_order, threads);
+                nb::handle progress, bool sync) {
+  WriteOptions options =
+      ToWriteOptions(codec, metadata, byte_order, threads, progress);
   options.sync = sync;
   const std::filesystem::path path = ToPath(dest);
   const Tree tree = ToTree(object);
@@ -76,10 +31,10 @@ void SaveToPath(const nb::bytes& dest, nb::handle object, nb::handle codec,
 // Passes the file to `write` as bytes objects, which it may keep.
 void SaveToStream(nb::handle write, nb::handle object, nb::handle codec,
                   nb::handle metadata, nb::handle byte_order,
-                  nb::handle threads) {
+                  nb::handle threads, nb::handle progress) {
   constexpr size_t kMaxPiece = size_t{1} << 20;
   const WriteOptions options =
-      ToWriteOptions(codec, metadata, byte_order, threads);
+      ToWriteOptions(codec, metadata, byte_order, threads, progress);
   const Tree tree = ToTree(object);
   std::exception_ptr failure;
   const auto output = [&](std::span<const std::byte> bytes) {
@@ -138,9 +93,10 @@ nb::object EncodeToBytes(const Tree& tree, const WriteOptions& options) {
 }
 
 nb::object Dumps(nb::handle object, nb::handle codec, nb::handle metadata,
-                 nb::handle byte_order, nb::handle threads, nb::handle out) {
+                 nb::handle byte_order, nb::handle threads, nb::handle progress,
+                 nb::handle out) {
   const WriteOptions options =
-      ToWriteOptions(codec, metadata, byte_order, threads);
+      ToWriteOptions(codec, metadata, byte_order, threads, progress);
   const Tree tree = ToTree(object);
   if (out.is_none()) return EncodeToBytes(tree, options);
   const BufferView buffer(out, PyBUF_WRITABLE | PyBUF_FORMAT);
@@ -172,15 +128,17 @@ void DefineWriting(nb::module_& module) {
   using nb::arg;
   module.def("save", &SaveToPath, arg("dest"), arg("tree").none(),
              arg("codec").none(), arg("metadata").none(),
-             arg("byte_order").none(), arg("threads").none(), arg("sync"));
+             arg("byte_order").none(), arg("threads").none(),
+             arg("progress").none(), arg("sync"));
   module.def("save_to_stream", &SaveToStream, arg("write"), arg("tree").none(),
              arg("codec").none(), arg("metadata").none(),
-             arg("byte_order").none(), arg("threads").none());
+             arg("byte_order").none(), arg("threads").none(),
+             arg("progress").none());
 
   module.def("dumps", &Dumps, arg("tree").none(), nb::kw_only(),
              arg("codec") = "auto", arg("metadata") = nb::none(),
              arg("byte_order") = "little", arg("threads") = nb::none(),
-             arg("out") = nb::none(),
+             arg("progress") = nb::none(), arg("out") = nb::none(),
              R"(Encodes `tree` as a message, and returns it as bytes.
 
 With `out`, a writable buffer of at least `encoded_size_bound` bytes, writes

@@ -8,7 +8,7 @@ import functools
 import io
 import os
 import stat
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Literal
 
 from ndwire import _native
@@ -28,6 +28,7 @@ def save(
     byte_order: Literal["little", "big"] = "little",
     threads: int | None = None,
     sync: bool = True,
+    progress: Callable[[int, int], object] | None = None,
 ) -> None:
     """Writes `tree` to a path or a binary file object.
 
@@ -44,6 +45,8 @@ def save(
         byte_order: That of arrays stored raw.
         threads: By default, every core that the process may use.
         sync: Whether to wait until the data is on the disk.
+        progress: Called now and then, on this thread, with the bytes of arrays
+            done and their total. An exception from it stops the call.
 
     Raises:
         TypeError, ValueError: Something cannot be stored. The message gives its
@@ -53,11 +56,13 @@ def save(
     if isinstance(dest, _PATH_TYPES):
         path = os.fsencode(dest)
         with _naming(dest):
-            _native.save(path, tree, codec, metadata, byte_order, threads, bool(sync))
+            _native.save(
+                path, tree, codec, metadata, byte_order, threads, progress, bool(sync)
+            )
         return
     _require_binary_file(dest, "write")
     write = functools.partial(_write_all, dest)
-    _native.save_to_stream(write, tree, codec, metadata, byte_order, threads)
+    _native.save_to_stream(write, tree, codec, metadata, byte_order, threads, progress)
     if sync:
         _sync(dest)
 
@@ -65,10 +70,12 @@ def save(
 def load(
     src: StrOrBytesPath | SupportsRead[bytes],
     *,
-    framework: Literal["numpy", "torch"] = "numpy",
+    framework: Literal["numpy", "torch", "jax"] = "numpy",
     dtype: object = None,
     max_bytes: int | None = None,
     threads: int | None = None,
+    progress: Callable[[int, int], object] | None = None,
+    out: object = None,
 ) -> Any:
     """Reads a tree. Its arrays are verified, writable and own their memory.
 
@@ -82,6 +89,11 @@ def load(
         max_bytes: Input that decodes to more is refused before it is decoded.
             By default, the machine's memory.
         threads: By default, every core that the process may use.
+        progress: As for `save`.
+        out: Arrays to fill and return, in place of new ones: a dict from names
+            to arrays, or one array if `src` is one. No others are read. Shapes
+            must match, and dtypes must match or both be floats. After an error
+            its values are unspecified.
 
     Raises:
         CorruptError: The input is damaged, cut short or of no known format.
@@ -91,7 +103,9 @@ def load(
     """
     if isinstance(src, _PATH_TYPES):
         with _naming(src):
-            return _native.load(os.fsencode(src), framework, dtype, max_bytes, threads)
+            return _native.load(
+                os.fsencode(src), framework, dtype, max_bytes, threads, progress, out
+            )
     _require_binary_file(src, "read")
     return _native.loads(
         src.read(),
@@ -99,6 +113,8 @@ def load(
         dtype=dtype,
         max_bytes=max_bytes,
         threads=threads,
+        progress=progress,
+        out=out,
     )
 
 

@@ -5,7 +5,8 @@ from _typeshed import ReadableBuffer, WriteableBuffer
 
 _Codec: TypeAlias = str | Mapping[str, str]
 _ByteOrder: TypeAlias = Literal["little", "big"]
-_Framework: TypeAlias = Literal["numpy", "torch"]
+_Framework: TypeAlias = Literal["numpy", "torch", "jax"]
+_Progress: TypeAlias = Callable[[int, int], object] | None
 
 __version__: str
 
@@ -22,6 +23,7 @@ def dumps(
     metadata: Mapping[str, str] | None = None,
     byte_order: _ByteOrder = "little",
     threads: int | None = None,
+    progress: _Progress = None,
     out: None = None,
 ) -> bytes: ...
 @overload
@@ -32,6 +34,7 @@ def dumps(
     metadata: Mapping[str, str] | None = None,
     byte_order: _ByteOrder = "little",
     threads: int | None = None,
+    progress: _Progress = None,
     out: WriteableBuffer,
 ) -> memoryview: ...
 def encoded_size_bound(
@@ -48,6 +51,7 @@ def loads(
     dtype: object = None,
     max_bytes: int | None = None,
     threads: int | None = None,
+    progress: _Progress = None,
     out: object = None,
 ) -> Any: ...
 def simd() -> str: ...
@@ -58,6 +62,7 @@ def save(
     metadata: Mapping[str, str] | None,
     byte_order: _ByteOrder,
     threads: int | None,
+    progress: _Progress,
     sync: bool,
 ) -> None: ...
 def save_to_stream(
@@ -67,6 +72,7 @@ def save_to_stream(
     metadata: Mapping[str, str] | None,
     byte_order: _ByteOrder,
     threads: int | None,
+    progress: _Progress,
 ) -> None: ...
 def load(
     src: bytes,
@@ -74,6 +80,8 @@ def load(
     dtype: object,
     max_bytes: int | None,
     threads: int | None,
+    progress: _Progress,
+    out: object,
 ) -> Any: ...
 def file_metadata(src: bytes, /) -> dict[str, str]: ...
 def message_metadata(message: object, /) -> dict[str, str]: ...
