@@ -85,11 +85,11 @@ def test_two_arrays_cannot_share_a_name():
         ndwire.dumps({"a/b": np.zeros(1), "a": {"b": np.ones(1)}})
 
 
-def test_mappings_come_back_as_dicts_in_their_order():
+def test_mappings_come_back_in_their_order():
     ordered = collections.OrderedDict(a=1, b=2)
     ordered.move_to_end("a")
     tree = [ordered, types.MappingProxyType({np.str_("c"): 3, np.int8(4): 5})]
-    assert_same(round_trip(tree), [{"b": 2, "a": 1}, {"c": 3, 4: 5}])
+    assert_same(round_trip(tree), [collections.OrderedDict(b=2, a=1), {"c": 3, 4: 5}])
 
 
 @pytest.mark.parametrize("dtype", ["f4", ">f4", "U8", "i4,f8"])
@@ -111,7 +111,6 @@ def test_other_views_of_one_array_are_not_ties():
     assert_same(round_trip(tree), tree)
 
 
-Pair = collections.namedtuple("Pair", "x y")
 Color = enum.IntEnum("Color", "RED")
 
 
@@ -121,7 +120,7 @@ Color = enum.IntEnum("Color", "RED")
         (object(), "object"),
         ({1, 2}, "set"),
         (bytearray(1), "bytearray"),
-        (Pair(1, 2), "Pair"),
+        (sys.version_info, "version_info"),
         (Color.RED, "Color"),
         (np.zeros(1, "i4,f4")[0], "structured scalar"),
         ({1.5: 0}, "key has type float"),
