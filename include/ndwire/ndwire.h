@@ -5,10 +5,12 @@
 #define NDWIRE_NDWIRE_H_
 
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <optional>
 #include <span>
+#include <string>
 
 #include "absl/status/statusor.h"
 #include "ndwire/buffer.h"
@@ -62,17 +64,31 @@ struct ConvertOptions {
   WriteOptions write;
   // Float arrays are cast to this float type.
   std::optional<DType> dtype;
+  // By default the ending of the output chooses. docs/foreign.md has the names.
+  std::string format;
+  // Of a folder of safetensors shards: the most bytes of arrays in each.
+  std::optional<uint64_t> shard_bytes;
+  // Whether the plain values of a tree (numbers, text, None) are left out for a
+  // format that cannot hold them. Otherwise they are refused.
+  bool arrays_only = false;
+  // Told, in one line each, what the output will lack: a tie, a tree, metadata,
+  // a type that is widened. It is called before anything is written, and an
+  // error ends the call. Whatever would change a value is refused instead.
+  std::function<absl::Status(const std::string& loss)> on_loss;
 };
 
 // Copies `in` to `out` in bounded memory, replacing it as Save does. The ending
-// of `out` chooses the format: ".ndw", ".safetensors", or "/" for a folder of
-// safetensors shards. A file that came from safetensors goes back byte for
-// byte.
+// of `out` chooses the format, such as ".ndw", ".safetensors", ".npz", ".gguf",
+// or "/" for a folder of safetensors shards. A file that came from safetensors
+// or GGUF goes back byte for byte.
 absl::Status Convert(const std::filesystem::path& in,
                      const std::filesystem::path& out,
                      const ConvertOptions& options = {});
 absl::Status Convert(const Reader& in, const std::filesystem::path& out,
                      const ConvertOptions& options = {});
+// The same for a tree in memory.
+absl::Status Export(const std::filesystem::path& out, const Tree& tree,
+                    const ConvertOptions& options = {});
 
 }  // namespace ndwire
 

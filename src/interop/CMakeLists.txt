@@ -1,9 +1,12 @@
 ndwire_layer(interop
-  SOURCES convert.cc open.cc
-          nd4j/shape_info.cc tensorflow/device.cc tensorflow/types.cc
-          safetensors/archive.cc safetensors/contents.cc safetensors/folder.cc
-          safetensors/format.cc safetensors/open.cc safetensors/parse.cc
-          safetensors/plan.cc safetensors/write.cc
-  USES ndwire_io
-  PRIVATE absl::flat_hash_map absl::int128 nlohmann_json::nlohmann_json
+  SOURCES
+    contents.cc convert.cc formats.cc list_archive.cc open.cc payloads.cc
+    raw_array.cc side_files.cc
+    nd4j/shape_info.cc
+    tensorflow/device.cc tensorflow/types.cc
+    safetensors/contents.cc safetensors/folder.cc safetensors/format.cc
+    safetensors/open.cc safetensors/parse.cc safetensors/plan.cc
+    safetensors/write.cc
+  USES ndwire_io absl::flat_hash_map
+  PRIVATE absl::int128 nlohmann_json::nlohmann_json
           simdjson::simdjson)

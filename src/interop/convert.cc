@@ -1,49 +1,65 @@
-#include <algorithm>
-#include <bit>
+// Writing in the format that an ending or an option chooses.
+
 #include <string>
 #include <system_error>
+#include <vector>
 
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
 #include "ndwire/ndwire.h"
 #include "src/core/status.h"
-#include "src/interop/safetensors/folder.h"
-#include "src/interop/safetensors/plan.h"
-#include "src/interop/safetensors/write.h"
+#include "src/interop/formats.h"
+#include "src/interop/list_archive.h"
 #include "src/io/read_boxes.h"
 
 namespace ndwire {
 namespace {
 
-absl::Status ToNdw(const Reader& in, const std::filesystem::path& out,
-                   const ConvertOptions& options) {
-  NDWIRE_ASSIGN_OR_RETURN(Writer writer, Writer::Create(out, options.write));
-  NDWIRE_RETURN_IF_ERROR(writer.AddAll(in, options.dtype));
-  return writer.Finish();
+absl::StatusOr<const Format*> FormatOfEnding(const std::filesystem::path& out) {
+  std::error_code ignored;
+  std::string name = out.native();
+  if (!name.ends_with(".ndw") && std::filesystem::is_directory(out, ignored)) {
+    name += '/';
+  }
+  std::vector<std::string_view> endings;
+  const Format* found = nullptr;
+  size_t longest = 0;
+  for (const Format& format : Formats()) {
+    for (const std::string_view ending : format.endings) {
+      if (ending.empty()) continue;
+      if (name.ends_with(ending) && ending.size() > longest) {
+        found = &format;
+        longest = ending.size();
+      }
+      if (format.write && ending != "/") endings.push_back(ending);
+    }
+  }
+  if (found != nullptr) return found;
+  return absl::InvalidArgumentError(absl::StrFormat(
+      "the ending chooses the format, and must be %s, or / for a folder of "
+      "safetensors shards",
+      absl::StrJoin(endings, ", ", absl::StreamFormatter())));
 }
 
-absl::Status ToSafetensors(const Archive& in, const std::filesystem::path& out,
-                           bool folder, const ConvertOptions& options) {
-  const WriteOptions& write = options.write;
-  const bool raw = (write.codec == "auto" || write.codec == "raw") &&
-                   std::ranges::all_of(write.rules, [](const CodecRule& rule) {
-                     return rule.codec == "raw";
-                   });
-  if (!raw || !write.tiles.empty() || write.byte_order != std::endian::little) {
-    return absl::InvalidArgumentError(absl::StrFormat(
-        "%s: safetensors is always raw and little-endian; codecs, tiles and "
-        "byte order need an .ndw file",
-        Printable(out.native())));
+absl::StatusOr<const Format*> FormatOfName(std::string_view name) {
+  std::vector<std::string_view> names;
+  for (const Format& format : Formats()) {
+    if (format.name == name) return &format;
+    if (format.write) names.push_back(format.name);
   }
-  NDWIRE_RETURN_IF_ERROR(Annotate(in.CheckStructure(), in.name()));
-  if (folder) {
-    NDWIRE_ASSIGN_OR_RETURN(const safetensors::Plan plan,
-                            safetensors::PlanFolder(in, options));
-    return safetensors::WriteFolder(in, plan, out, write);
-  }
-  NDWIRE_ASSIGN_OR_RETURN(const safetensors::PlannedFile file,
-                          safetensors::PlanFile(in, options));
-  ProgressMeter meter(write.progress, file.header.data_bytes());
-  return safetensors::WriteFile(in, file, out, write, meter);
+  return absl::InvalidArgumentError(
+      absl::StrFormat("the format is %s, but must be one of %s", Quoted(name),
+                      absl::StrJoin(names, ", ", absl::StreamFormatter())));
+}
+
+absl::StatusOr<const Format*> ChooseFormat(const std::filesystem::path& out,
+                                           std::string_view name) {
+  NDWIRE_ASSIGN_OR_RETURN(const Format* format, name.empty()
+                                                    ? FormatOfEnding(out)
+                                                    : FormatOfName(name));
+  if (format->write) return format;
+  return absl::InvalidArgumentError(absl::StrFormat(
+      "ndwire reads %s files, but does not write them", format->name));
 }
 
 }  // namespace
@@ -51,18 +67,10 @@ absl::Status ToSafetensors(const Archive& in, const std::filesystem::path& out,
 absl::Status Convert(const Reader& in, const std::filesystem::path& out,
                      const ConvertOptions& options) {
   NDWIRE_RETURN_IF_ERROR(CheckCastType(options.dtype));
-  const std::string& name = out.native();
-  if (name.ends_with(".ndw")) return ToNdw(in, out, options);
-  std::error_code ignored;
-  const bool folder =
-      name.ends_with('/') || std::filesystem::is_directory(out, ignored);
-  if (folder || name.ends_with(safetensors::kFileEnding)) {
-    return ToSafetensors(in.archive(), out, folder, options);
-  }
-  return absl::InvalidArgumentError(absl::StrFormat(
-      "%s: the ending chooses the format, and must be .ndw, .safetensors, or / "
-      "for a folder of safetensors shards",
-      Printable(name)));
+  const absl::StatusOr<const Format*> format =
+      ChooseFormat(out, options.format);
+  if (!format.ok()) return Annotate(format.status(), Printable(out.native()));
+  return (*format)->write(in, out, options);
 }
 
 absl::Status Convert(const std::filesystem::path& in,
@@ -70,6 +78,15 @@ absl::Status Convert(const std::filesystem::path& in,
                      const ConvertOptions& options) {
   NDWIRE_ASSIGN_OR_RETURN(const Reader reader, Reader::Open(in));
   return Convert(reader, out, options);
+}
+
+absl::Status Export(const std::filesystem::path& out, const Tree& tree,
+                    const ConvertOptions& options) {
+  // Errors about the arrays then name the file that they were meant for.
+  const std::string name = Printable(out.native());
+  const auto archive = std::make_shared<ListArchive>(name, "tree", 0);
+  NDWIRE_RETURN_IF_ERROR(Annotate(archive->AddTree(tree), name));
+  return Convert(Reader(archive), out, options);
 }
 
 }  // namespace ndwire

@@ -8,9 +8,9 @@
 
 #include "ndwire/ndwire.h"
 #include "src/core/status.h"
+#include "src/interop/formats.h"
 #include "src/interop/safetensors/open.h"
 #include "src/io/foreign.h"
-#include "src/io/ndw_archive.h"
 #include "src/io/source.h"
 
 namespace ndwire {
@@ -22,25 +22,27 @@ absl::StatusOr<std::shared_ptr<const Archive>> OpenArchive(
   if (std::filesystem::is_directory(path, ignored)) {
     return safetensors::OpenFolder(path);
   }
-  NDWIRE_ASSIGN_OR_RETURN(std::shared_ptr<const Source> source,
-                          Source::Open(path));
-  constexpr uint64_t kHeadBytes = 64;
-  std::string head(std::min(kHeadBytes, source->size()), '\0');
-  const auto bytes = std::as_writable_bytes(std::span(head));
-  NDWIRE_RETURN_IF_ERROR(Annotate(source->Read(0, bytes), source->name()));
-
-  if (LooksLikeNdw(bytes)) return OpenNdw(std::move(source));
-  if (safetensors::LooksLikeFile(head)) {
-    return safetensors::OpenFile(std::move(source));
-  }
-  if (safetensors::LooksLikeIndex(head)) {
-    return safetensors::OpenIndex(*source, path);
-  }
-  return Annotate(ExplainForeign(*source, "an ndw or safetensors file"),
-                  source->name());
+  NDWIRE_ASSIGN_OR_RETURN(auto source, Source::Open(path));
+  return OpenSource(std::move(source), path);
 }
 
 }  // namespace
+
+absl::StatusOr<std::shared_ptr<const Archive>> OpenSource(
+    std::shared_ptr<const Source> source,
+    std::optional<std::filesystem::path> path) {
+  char room[Input::kHeadBytes];
+  const std::span head(room, std::min<uint64_t>(sizeof(room), source->size()));
+  NDWIRE_RETURN_IF_ERROR(
+      Annotate(source->Read(0, std::as_writable_bytes(head)), source->name()));
+  const Input input = {std::move(source), std::move(path), {room, head.size()}};
+  for (const Format& format : Formats()) {
+    if (format.recognize && format.recognize(input)) return format.open(input);
+  }
+  return Annotate(
+      ExplainForeign(*input.source, "an ndw file, nor of another known format"),
+      input.source->name());
+}
 
 absl::StatusOr<Reader> Reader::Open(const std::filesystem::path& path) {
   NDWIRE_ASSIGN_OR_RETURN(auto archive, OpenArchive(path));

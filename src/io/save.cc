@@ -16,23 +16,11 @@
 #include "src/io/atomic_file.h"
 #include "src/io/container_writer.h"
 #include "src/io/plan.h"
+#include "src/io/same_view.h"
 #include "src/io/write_arrays.h"
 
 namespace ndwire {
 namespace {
-
-// Hashes and compares tensors as views of memory.
-struct SameView {
-  size_t operator()(const Tensor* tensor) const {
-    return absl::Hash<std::pair<const void*, Dims>>()(
-        {tensor->data(), tensor->shape()});
-  }
-  bool operator()(const Tensor* a, const Tensor* b) const {
-    return a->data() == b->data() && a->dtype() == b->dtype() &&
-           a->shape() == b->shape() && a->params() == b->params() &&
-           Box{{}, a->shape()}.SameLayout(a->strides(), b->strides());
-  }
-};
 
 // A tree that has passed every check, ready to be written.
 class TreePlan {

@@ -1,3 +1,3 @@
 ndwire_test(exchange
   SOURCES exchange_test.cc ../codec/samples.cc ../io/support.cc
-  USES ndwire_io)
+  USES ndwire_interop)

@@ -113,9 +113,6 @@ absl::Status CheckShard(const Header& header,
 // What the transformers library writes.
 std::string FormatIndex(const ShardIndex& index, uint64_t data_bytes);
 
-// Whether `path`, joined to a folder, names something inside it.
-bool StaysInFolder(std::string_view path);
-
 }  // namespace ndwire::safetensors
 
 #endif  // NDWIRE_SRC_INTEROP_SAFETENSORS_HEADER_H_

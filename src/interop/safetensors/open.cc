@@ -9,7 +9,9 @@
 
 #include "absl/strings/str_format.h"
 #include "src/core/status.h"
-#include "src/interop/safetensors/archive.h"
+#include "src/interop/list_archive.h"
+#include "src/interop/safetensors/header.h"
+#include "src/interop/side_files.h"
 #include "src/io/foreign.h"
 #include "src/scalar/little_endian.h"
 
@@ -18,8 +20,53 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// One file, checked against its header.
+struct Shard {
+  Origin origin;
+  Header header;
+
+  uint64_t data_start() const { return kLengthBytes + origin.header.size(); }
+  uint64_t size() const { return data_start() + header.data_bytes(); }
+};
+
+class PackedArray final : public StoredArray {
+ public:
+  PackedArray(ArrayInfo info, const Entry& entry) : info_(std::move(info)) {
+    DescribeUncoded(entry.type->dtype, entry.shape, DenseStrides(entry.shape),
+                    info_);
+    info_.decoded_bytes = info_.stored_bytes = entry.size;
+    info_.readable = absl::UnimplementedError(absl::StrFormat(
+        "ndwire cannot read safetensors' packed type %s", entry.type->name));
+  }
+
+  const ArrayInfo& info() const override { return info_; }
+  absl::Status ReadChunk(uint64_t /*chunk*/, std::span<std::byte> /*out*/,
+                         Stores /*stores*/) const override {
+    return info_.readable;
+  }
+
+ private:
+  ArrayInfo info_;
+};
+
 std::string_view SkipSpace(std::string_view json) {
   return json.substr(std::min(json.find_first_not_of(" \t\r\n"), json.size()));
+}
+
+bool LooksLikeIndex(std::string_view head) {
+  return SkipSpace(WithoutByteOrderMark(head)).starts_with('{') &&
+         head.substr(0, kLengthBytes).find('\0') == head.npos;
+}
+
+// A file of 123 header bytes starts with "{" too, so this is asked first.
+bool LooksLikeFile(std::string_view head) {
+  if (head.size() < kLengthBytes) return false;
+  const std::string_view json = SkipSpace(head.substr(kLengthBytes));
+  if (LoadLittle<uint64_t>(head.data()) <= kMaxJsonBytes) {
+    return json.empty() || json.starts_with('{');
+  }
+  // The length is damaged.
+  return !LooksLikeIndex(head) && json.starts_with("{\"");
 }
 
 absl::StatusOr<std::string> ReadText(const Source& source, uint64_t offset,
@@ -75,12 +122,34 @@ absl::StatusOr<Shard> ReadShard(const Source& source, std::string name) {
   return shard;
 }
 
+// Where shards disagree on a metadata value, the first one's counts.
+absl::Status AddArrays(Shard shard, const std::shared_ptr<const Source>& source,
+                       ListArchive& model) {
+  for (Entry& entry : shard.header.entries) {
+    if (entry.type->packed()) {
+      NDWIRE_RETURN_IF_ERROR(model.Add(entry.name, [entry](ArrayInfo info) {
+        return std::make_unique<PackedArray>(std::move(info), entry);
+      }));
+      continue;
+    }
+    NDWIRE_RETURN_IF_ERROR(model.Add(
+        std::move(entry.name), RawLayout{entry.type->dtype, entry.shape, source,
+                                         shard.data_start() + entry.offset}));
+  }
+  model.mutable_metadata().merge(shard.header.metadata);
+  model.AddStoredBytes(source->size());
+  model.AddOrigin(std::move(shard.origin));
+  return absl::OkStatus();
+}
+
 absl::StatusOr<std::shared_ptr<const Archive>> OpenSingle(
-    std::shared_ptr<const Source> source, std::string name) {
+    const std::shared_ptr<const Source>& source, std::string name) {
   absl::StatusOr<Shard> shard = ReadShard(*source, std::move(name));
-  if (!shard.ok()) return Annotate(shard.status(), source->name());
-  auto model = std::make_shared<Model>(source->name(), std::nullopt);
-  model->Add(*std::move(shard), std::move(source));
+  auto model = std::make_shared<ListArchive>(source->name(), kFormat, 0);
+  NDWIRE_RETURN_IF_ERROR(
+      Annotate(shard.ok() ? AddArrays(*std::move(shard), source, *model)
+                          : shard.status(),
+               source->name()));
   return model;
 }
 
@@ -93,12 +162,10 @@ absl::StatusOr<ShardIndex> ReadIndex(const Source& source, std::string& json) {
   return ParseIndex(json);
 }
 
-absl::Status AddShard(const fs::path& folder, const std::string& name,
-                      const std::vector<std::string>& arrays, Model& model) {
-  const fs::path path = folder / name;
-  std::error_code ignored;  // Source::Open reports the cause.
-  const fs::file_time_type modified = fs::last_write_time(path, ignored);
-  absl::StatusOr<std::shared_ptr<const Source>> source = Source::Open(path);
+absl::Status AddShard(const SideFiles& files, const std::string& name,
+                      const std::vector<std::string>& arrays,
+                      ListArchive& model) {
+  const absl::StatusOr<std::shared_ptr<const Source>> source = files.Open(name);
   if (ErrnoOf(source.status()) == ENOENT) {
     return absl::DataLossError(
         absl::StrFormat("%s: the shard %s, which holds array %s, is missing",
@@ -109,10 +176,8 @@ absl::Status AddShard(const fs::path& folder, const std::string& name,
   NDWIRE_RETURN_IF_ERROR(
       Annotate(shard.ok() ? CheckShard(shard->header, arrays) : shard.status(),
                (*source)->name()));
-  shard->path = fs::absolute(path, ignored);
-  shard->modified = modified;
-  model.Add(*std::move(shard), *std::move(source));
-  return absl::OkStatus();
+  return Annotate(AddArrays(*std::move(shard), *source, model),
+                  (*source)->name());
 }
 
 // The name of the model's index, or of its only file.
@@ -152,48 +217,40 @@ absl::StatusOr<std::string> FindModel(const fs::path& folder) {
       shown, found.size(), Quoted(found[0]), Quoted(found[1])));
 }
 
-}  // namespace
-
-bool LooksLikeFile(std::string_view head) {
-  if (head.size() < kLengthBytes) return false;
-  const std::string_view json = SkipSpace(head.substr(kLengthBytes));
-  if (LoadLittle<uint64_t>(head.data()) <= kMaxJsonBytes) {
-    return json.empty() || json.starts_with('{');
-  }
-  // The length is damaged.
-  return !LooksLikeIndex(head) && json.starts_with("{\"");
-}
-
-bool LooksLikeIndex(std::string_view head) {
-  return SkipSpace(WithoutByteOrderMark(head)).starts_with('{') &&
-         head.substr(0, kLengthBytes).find('\0') == head.npos;
-}
-
-absl::StatusOr<std::shared_ptr<const Archive>> OpenFile(
-    std::shared_ptr<const Source> source) {
-  return OpenSingle(std::move(source), "");
-}
-
 absl::StatusOr<std::shared_ptr<const Archive>> OpenIndex(const Source& source,
                                                          const fs::path& path) {
   Origin origin{std::string(kIndexFormat), path.filename()};
   const absl::StatusOr<ShardIndex> index = ReadIndex(source, origin.header);
   if (!index.ok()) return Annotate(index.status(), source.name());
-  auto model = std::make_shared<Model>(source.name(), std::move(origin));
-  // Links are not resolved: in a Hugging Face cache, the index and the shards
-  // are links that lie side by side, to files that do not have their names.
+  auto model = std::make_shared<ListArchive>(source.name(), kFormat, 0);
+  const SideFiles files(path, SideFiles::Links::kAnywhere);
   for (const auto& [name, arrays] : *index) {
-    NDWIRE_RETURN_IF_ERROR(AddShard(path.parent_path(), name, arrays, *model));
+    NDWIRE_RETURN_IF_ERROR(AddShard(files, name, arrays, *model));
   }
+  model->AddOrigin(std::move(origin));
   return model;
+}
+
+}  // namespace
+
+bool Recognize(const Input& input) {
+  return LooksLikeFile(input.head) || LooksLikeIndex(input.head);
+}
+
+absl::StatusOr<std::shared_ptr<const Archive>> Open(const Input& input) {
+  if (LooksLikeFile(input.head)) return OpenSingle(input.source, "");
+  if (input.path) return OpenIndex(*input.source, *input.path);
+  return absl::DataLossError(
+      input.source->name() +
+      ": it is JSON; an index of shards can be opened by its path only");
 }
 
 absl::StatusOr<std::shared_ptr<const Archive>> OpenFolder(
     const fs::path& folder) {
   NDWIRE_ASSIGN_OR_RETURN(const std::string name, FindModel(folder));
-  NDWIRE_ASSIGN_OR_RETURN(auto source, Source::Open(folder / name));
+  NDWIRE_ASSIGN_OR_RETURN(const auto source, Source::Open(folder / name));
   return name.ends_with(kIndexEnding) ? OpenIndex(*source, folder / name)
-                                      : OpenSingle(std::move(source), name);
+                                      : OpenSingle(source, name);
 }
 
 }  // namespace ndwire::safetensors

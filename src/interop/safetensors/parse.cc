@@ -11,6 +11,7 @@
 #include "absl/strings/str_format.h"
 #include "src/core/status.h"
 #include "src/interop/safetensors/header.h"
+#include "src/interop/side_files.h"
 
 namespace ndwire::safetensors {
 namespace {
@@ -231,13 +232,6 @@ absl::Status CheckShard(const Header& header,
     }
   }
   return absl::OkStatus();
-}
-
-bool StaysInFolder(std::string_view path) {
-  const std::filesystem::path parts(path);
-  return parts.is_relative() && parts.has_filename() &&
-         parts.filename() != "." && path.find('\0') == path.npos &&
-         std::find(parts.begin(), parts.end(), "..") == parts.end();
 }
 
 }  // namespace ndwire::safetensors

@@ -9,6 +9,7 @@
 #include "absl/strings/str_format.h"
 #include "src/core/status.h"
 #include "src/interop/safetensors/contents.h"
+#include "src/interop/side_files.h"
 
 namespace ndwire::safetensors {
 namespace {

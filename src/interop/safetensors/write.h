@@ -17,6 +17,10 @@ absl::Status WriteFile(const Archive& archive, const PlannedFile& file,
                        const std::filesystem::path& path,
                        const WriteOptions& options, ProgressMeter& meter);
 
+// Writes a folder of shards if `out` is one or ends in "/", and else one file.
+absl::Status Write(const Reader& in, const std::filesystem::path& out,
+                   const ConvertOptions& options);
+
 }  // namespace ndwire::safetensors
 
 #endif  // NDWIRE_SRC_INTEROP_SAFETENSORS_WRITE_H_
