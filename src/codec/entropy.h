@@ -5,6 +5,7 @@
 #define NDWIRE_SRC_CODEC_ENTROPY_H_
 
 #include <bit>
+#include <cmath>
 #include <cstdint>
 
 namespace ndwire {
@@ -19,6 +20,21 @@ constexpr float Log2(float x) {
   return static_cast<float>(static_cast<int>(bits >> 23) - 127) +
          z * (2.88539F +
               square * (0.96180F + square * (0.57708F + square * 0.45F)));
+}
+
+// The same over the range of double.
+inline double WideLog2(double x) {
+  int exponent = 0;
+  const double mantissa = std::frexp(x, &exponent);
+  return exponent + double{Log2(static_cast<float>(mantissa))};
+}
+
+// Within 0.02%.
+inline double Exp2(double x) {
+  const double whole = std::floor(x);
+  const double f = x - whole;
+  return std::ldexp(1 + f * (0.6951 + f * (0.2266 + f * 0.0783)),
+                    static_cast<int>(whole));
 }
 
 // The bits that an ideal code spends on an event of probability `p`, times `p`.

@@ -206,19 +206,17 @@ class Planner {
   Counts counts_{};
 };
 
-absl::StatusOr<PlanePlan> Plan(const Values& sample, size_t count, DType dtype,
+FloatAlignment Align(const Values& sample, DType dtype, const Effort& effort) {
+  if (!IsWholeFloat(dtype)) return {AlignIntegers(sample), 0};
+  return AlignFloats(sample, Info(dtype), effort.codes_mantissa ? 1 : 0);
+}
+
+absl::StatusOr<PlanePlan> Plan(const Values& sample, size_t count,
+                               const FloatAlignment& aligned,
                                const Effort& effort, bool builds) {
+  const auto& [alignment, leading_bits] = aligned;
   PlanePlan plan;
-  Alignment& alignment = plan.code.alignment;
-  int leading_bits = 0;
-  if (IsWholeFloat(dtype)) {
-    const FloatAlignment found =
-        AlignFloats(sample, Info(dtype), effort.codes_mantissa ? 1 : 0);
-    alignment = found.alignment;
-    leading_bits = found.leading_bits;
-  } else {
-    alignment = AlignIntegers(sample);
-  }
+  plan.code.alignment = alignment;
 
   thread_local Scratch scratch;
   const size_t stride = sample.count() + simd::kSlack;
@@ -242,13 +240,20 @@ absl::StatusOr<PlanePlan> Plan(const Values& sample, size_t count, DType dtype,
 
 absl::StatusOr<PlanePlan> PlanPlanes(const Values& sample, size_t count,
                                      DType dtype, const Effort& effort) {
-  return Plan(sample, count, dtype, effort, true);
+  return Plan(sample, count, Align(sample, dtype, effort), effort, true);
+}
+
+absl::StatusOr<PlanePlan> PlanIntegers(const Values& sample, size_t count,
+                                       const Alignment& alignment,
+                                       const Effort& effort) {
+  return Plan(sample, count, {alignment, 0}, effort, true);
 }
 
 absl::StatusOr<float> EstimatePlanes(const Values& sample, size_t count,
                                      DType dtype, const Effort& effort) {
-  NDWIRE_ASSIGN_OR_RETURN(const PlanePlan plan,
-                          Plan(sample, count, dtype, effort, false));
+  NDWIRE_ASSIGN_OR_RETURN(
+      const PlanePlan plan,
+      Plan(sample, count, Align(sample, dtype, effort), effort, false));
   return plan.bits;
 }
 

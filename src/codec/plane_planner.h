@@ -24,6 +24,11 @@ struct PlanePlan {
 absl::StatusOr<PlanePlan> PlanPlanes(const Values& sample, size_t count,
                                      DType dtype, const Effort& effort);
 
+// The same for integers whose alignment the caller knows.
+absl::StatusOr<PlanePlan> PlanIntegers(const Values& sample, size_t count,
+                                       const Alignment& alignment,
+                                       const Effort& effort);
+
 // About the `bits` of that plan, in less time.
 absl::StatusOr<float> EstimatePlanes(const Values& sample, size_t count,
                                      DType dtype, const Effort& effort);

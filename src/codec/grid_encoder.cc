@@ -1,0 +1,226 @@
+// Choosing the method and step of a grid chunk.
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <limits>
+#include <optional>
+
+#include "src/codec/entropy.h"
+#include "src/codec/grid.h"
+#include "src/codec/grid_survey.h"
+#include "src/codec/grid_writer.h"
+#include "src/codec/lossless.h"
+#include "src/simd/cast.h"
+#include "src/simd/trellis.h"
+
+namespace ndwire {
+namespace {
+
+// With more bits than this for a value, keeping all exactly may take fewer.
+constexpr double kExactBits = 9;
+// The size of `bits` is reached to within this share.
+constexpr double kTolerance = 0.007;
+// In fewer bytes the tables weigh so much that they come on top.
+constexpr double kLeastBudget = 1024;
+// A value is a far outlier at this many times the spread of the others.
+constexpr double kFar = 32;
+
+// The longest step that keeps values up to `largest` within `bound`. Rounding
+// to the dtype moves a value in whole units of its last place, so the grid must
+// come closer than the halfway mark to the first multiple beyond the bound.
+double StepWithin(double bound, DType dtype, double largest) {
+  int exponent = 0;
+  std::frexp(largest, &exponent);
+  double unit = std::ldexp(1.0, exponent - 1 - Info(dtype).mantissa_bits);
+  double half = bound;
+  for (; unit > bound / 256 && unit > 0; unit /= 2) {
+    half = std::min(half, (std::floor(bound / unit) + 0.5) * unit);
+  }
+  return 2 * half * (1 - 1.0 / 256);
+}
+
+// Nothing stands for a chunk that is better kept exactly.
+using Attempt = absl::StatusOr<std::optional<GridChunk>>;
+
+template <typename Real>
+class Encoder {
+ public:
+  explicit Encoder(const GridInput<Real>& input)
+      : input_(input), survey_(input.values), count_(input.values.size()) {}
+
+  Attempt Within(double bound) {
+    bound = std::min(bound, kLargest);
+    const double largest = std::abs(survey_.median) + survey_.spread;
+    const double step =
+        StepWithin(bound, input_.type.dtype, std::min(largest, kLargest));
+    if (survey_.sample.empty() || step < kSmallest) return std::nullopt;
+    Grid<Real> grid = UniformGrid(step);
+    // The difference that is compared with it is itself rounded.
+    grid.limits.bound = bound * (1 - 2 * std::numeric_limits<Real>::epsilon());
+    return WriteUniform(input_, grid, Passes(step));
+  }
+
+  // `exact()` is the size that the values take as they are.
+  template <typename Exact>
+  Attempt AtBits(double bits, Exact exact) {
+    // Room for the chunk's share of the framing and the index.
+    const double whole = bits * count_ / 8;
+    const double budget = whole - std::min(whole / 128, 128.0);
+    // As for a normal distribution.
+    const double level =
+        WideLog2(std::max(survey_.scale, kSmallest)) + 2.4 - bits;
+    const bool usable = survey_.scale > kSmallest * (1 << 20) &&
+                        survey_.spread < kLargest / (1 << 20);
+    GridPasses passes;
+    std::optional<double> trellis;
+    if (usable) passes = Passes(Exp2(level));
+    if (usable && passes.empty() && budget >= kLeastBudget) {
+      trellis = survey_.TrellisLevel(bits);
+    }
+    if (!trellis || bits > kExactBits) {
+      NDWIRE_ASSIGN_OR_RETURN(const size_t size, exact());
+      if (size <= budget * (1 + kTolerance) || !usable) return std::nullopt;
+    }
+    if (trellis) {
+      NDWIRE_ASSIGN_OR_RETURN(
+          const float expected,
+          EstimateTrellis<Real>(survey_.sample, count_, TrellisGrid(*trellis)));
+      return Search(
+          *trellis + expected - 8 * (budget - 64) / count_, budget,
+          [&](double at) { return WriteTrellis(input_, TrellisGrid(at)); });
+    }
+    const auto write = [&](double at) {
+      return WriteUniform(input_, UniformGrid(Exp2(at)), passes);
+    };
+    if (budget < kLeastBudget) return write(level);
+    return Search(level, budget, write);
+  }
+
+ private:
+  // Between these, sums and inverses of steps stay finite and normal.
+  static constexpr double kSmallest = 16.0 * std::numeric_limits<Real>::min();
+  static constexpr double kLargest = std::numeric_limits<Real>::max() / 16;
+
+  GridPasses Passes(double step) const {
+    return ChoosePasses(input_.values, input_.type, survey_.median, step);
+  }
+
+  // `reach` is the furthest that a code goes, in steps.
+  Grid<Real> MakeGrid(Real centre, double step, double reach) const {
+    step = std::clamp(step, kSmallest, kLargest);
+    const double far =
+        std::min(std::max(kFar * survey_.spread, 2 * step), reach * step);
+    const auto finite = [](double value) {
+      return static_cast<Real>(std::clamp(value, -kLargest, kLargest));
+    };
+    return {centre,
+            static_cast<Real>(step),
+            {finite(survey_.median - far), finite(survey_.median + far),
+             static_cast<Real>(8 * step)}};
+  }
+  Grid<Real> UniformGrid(double step) const {
+    // Zero is a point of the grid, unless it is far from the values.
+    const bool near = std::abs(survey_.median) < 1024 * step;
+    return MakeGrid(near ? 0 : survey_.median, step, kLargest);
+  }
+  Grid<Real> TrellisGrid(double level) const {
+    return MakeGrid(survey_.centre, Exp2(level), simd::kTrellisReach);
+  }
+
+  // Finds the level at which `write` takes `budget` bytes. A bit more for each
+  // value is about half the step; for sparse codes, less.
+  template <typename Write>
+  Attempt Search(double level, double budget, Write write) const {
+    struct Point {
+      double level;
+      double excess;
+    };
+    std::optional<Point> over;
+    std::optional<Point> under;
+    std::optional<Point> last;
+    constexpr int kMostTries = 16;
+    for (int tries = 0; tries < kMostTries; ++tries) {
+      NDWIRE_ASSIGN_OR_RETURN(const GridChunk chunk, write(level));
+      // Many kept values must not coarsen the others.
+      const double size = chunk.bytes.size() - chunk.kept_bytes +
+                          std::min<double>(chunk.kept_bytes, budget / 16);
+      if (std::abs(size - budget) <= budget * kTolerance) return chunk;
+      const Point here = {level, 8 * (size - budget) / count_};
+      (here.excess > 0 ? over : under) = here;
+      if (over && under) {
+        const double share = over->excess / (over->excess - under->excess);
+        level = over->level +
+                std::clamp(share, 0.1, 0.9) * (under->level - over->level);
+      } else {
+        const double slope =
+            last ? (last->excess - here.excess) / (level - last->level) : 1;
+        level += std::clamp(here.excess / std::clamp(slope, 0.1, 1.0), -8., 8.);
+      }
+      last = here;
+    }
+    if (!under) return std::nullopt;
+    return write(under->level);
+  }
+
+  const GridInput<Real>& input_;
+  Survey<Real> survey_;
+  size_t count_;
+};
+
+template <typename Real>
+absl::StatusOr<size_t> EncodeAs(const GridTarget& target, const ChunkType& type,
+                                std::span<const std::byte> values,
+                                std::span<std::byte> out, ErrorSums& errors) {
+  const size_t count = values.size() / DTypeSize(type.dtype);
+  const std::byte* reals = values.data();
+  if (type.dtype != DTypeOf<Real>() ||
+      reinterpret_cast<uintptr_t>(reals) % alignof(Real) != 0) {
+    thread_local Scratch scratch;
+    NDWIRE_ASSIGN_OR_RETURN(const std::span copy,
+                            scratch.Get(count * sizeof(Real)));
+    simd::Cast(type.dtype, reals, DTypeOf<Real>(), copy.data(), count,
+               Stores::kCached);
+    reals = copy.data();
+  }
+  const GridInput<Real> input = {
+      type, values, {reinterpret_cast<const Real*>(reals), count}};
+
+  size_t exact_size = 0;
+  const auto exact = [&]() -> absl::StatusOr<size_t> {
+    if (exact_size > 0) return exact_size;
+    out[0] = static_cast<std::byte>(GridMethod::kExact);
+    NDWIRE_ASSIGN_OR_RETURN(exact_size,
+                            EncodeChunk({}, type, values, out.subspan(1)));
+    return ++exact_size;
+  };
+  Encoder<Real> encoder(input);
+  NDWIRE_ASSIGN_OR_RETURN(const std::optional<GridChunk> chunk,
+                          target.bits > 0 ? encoder.AtBits(target.bits, exact)
+                                          : encoder.Within(target.bound));
+  errors = {};
+  if (!chunk) return exact();
+  const size_t size = chunk->bytes.size();
+  if (exact_size > 0 || 8 * size > kExactBits * count) {
+    NDWIRE_RETURN_IF_ERROR(exact().status());
+    if (exact_size <= size) return exact_size;
+  }
+  errors = chunk->errors;
+  std::memcpy(out.data(), chunk->bytes.data(), size);
+  return size;
+}
+
+}  // namespace
+
+size_t GridBound(size_t size) { return 1 + LosslessBound(size); }
+
+absl::StatusOr<size_t> EncodeGrid(const GridTarget& target,
+                                  const ChunkType& type,
+                                  std::span<const std::byte> values,
+                                  std::span<std::byte> out, ErrorSums& errors) {
+  return type.dtype == DType::kFloat64
+             ? EncodeAs<double>(target, type, values, out, errors)
+             : EncodeAs<float>(target, type, values, out, errors);
+}
+
+}  // namespace ndwire

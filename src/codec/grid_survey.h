@@ -1,0 +1,45 @@
+// What the grid encoder learns from a sample of a chunk. None of this is part
+// of the format. `Real` is float or double.
+
+#ifndef NDWIRE_SRC_CODEC_GRID_SURVEY_H_
+#define NDWIRE_SRC_CODEC_GRID_SURVEY_H_
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "src/codec/codec.h"
+#include "src/codec/grid_passes.h"
+
+namespace ndwire {
+
+template <typename Real>
+struct Survey {
+  explicit Survey(std::span<const Real> values);
+
+  // The step, as a power of two, at which a trellis has about `bits` a value.
+  // Nothing if the plain grid has less error: if many values are alike, or they
+  // lean to one side.
+  std::optional<double> TrellisLevel(double bits) const;
+
+  // Finite values, at most a strip of the trellis. Without any, the rest is 0.
+  std::vector<Real> sample;
+  Real median = 0;
+  // The mean of the bulk, or 0 if that is near enough.
+  Real centre = 0;
+  // The mean distance of the bulk from the median.
+  double scale = 0;
+  // The range of all but a few in a thousand.
+  double spread = 0;
+};
+
+// The passes that predict `values` best on a grid of about `step`. None unless
+// they are smooth.
+template <typename Real>
+GridPasses ChoosePasses(std::span<const Real> values, const ChunkType& type,
+                        Real median, double step);
+
+}  // namespace ndwire
+
+#endif  // NDWIRE_SRC_CODEC_GRID_SURVEY_H_

@@ -1,0 +1,217 @@
+#include "src/simd/grid.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <utility>
+
+#include "src/scalar/little_endian.h"
+#include "src/scalar/predict.h"
+#include "src/simd/elements.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "src/simd/grid.cc"
+#include "hwy/foreach_target.h"  // Must precede highway.h.
+#include "hwy/highway.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace ndwire::simd::HWY_NAMESPACE {
+namespace {
+
+// Calls `pairs(at, even, odd, count)` for each run of alternating rows, and
+// `last(at, even)` for an even row without an odd one. All are offsets.
+template <typename Pairs, typename Last>
+HWY_INLINE void ForEachRun(const GridPass& pass, Pairs pairs, Last last) {
+  if (pass.length % 2 == 0) return pairs(0, 0, 0, pass.outer * pass.odds());
+  for (size_t slab = 0; slab < pass.outer; ++slab) {
+    const size_t even = slab * pass.evens() * pass.inner;
+    const size_t odd = slab * pass.odds() * pass.inner;
+    const size_t paired = pass.odds() * pass.inner;
+    pairs(even + odd, even, odd, pass.odds());
+    last(even + odd + 2 * paired, even + paired);
+  }
+}
+
+template <typename Real>
+void Split(const GridPass& pass, const Real* values, Real* evens, Real* odds) {
+  const size_t inner = pass.inner;
+  const size_t bytes = inner * sizeof(Real);
+  ForEachRun(
+      pass,
+      [&](size_t at, size_t even, size_t odd, size_t count) HWY_ATTR {
+        if (inner == 1) {
+          NDWIRE_VECTORIZE
+          for (size_t i = 0; i < count; ++i) {
+            evens[even + i] = values[at + 2 * i];
+            odds[odd + i] = values[at + 2 * i + 1];
+          }
+          return;
+        }
+        for (size_t i = 0; i < count * inner; i += inner) {
+          std::memcpy(evens + even + i, values + at + 2 * i, bytes);
+          std::memcpy(odds + odd + i, values + at + 2 * i + inner, bytes);
+        }
+      },
+      [&](size_t at, size_t even)
+          HWY_ATTR { std::memcpy(evens + even, values + at, bytes); });
+}
+
+template <typename Real>
+void Merge(const GridPass& pass, const Real* evens, const Real* odds,
+           Real* values) {
+  const size_t inner = pass.inner;
+  const size_t bytes = inner * sizeof(Real);
+  ForEachRun(
+      pass,
+      [&](size_t at, size_t even, size_t odd, size_t count) HWY_ATTR {
+        if (inner == 1) {
+          NDWIRE_VECTORIZE
+          for (size_t i = 0; i < count; ++i) {
+            values[at + 2 * i] = evens[even + i];
+            values[at + 2 * i + 1] = odds[odd + i];
+          }
+          return;
+        }
+        for (size_t i = 0; i < count * inner; i += inner) {
+          std::memcpy(values + at + 2 * i, evens + even + i, bytes);
+          std::memcpy(values + at + 2 * i + inner, odds + odd + i, bytes);
+        }
+      },
+      [&](size_t at, size_t even)
+          HWY_ATTR { std::memcpy(values + at, evens + even, bytes); });
+}
+
+// Rows `begin` to `end` of every slab, which share the stencil of the first.
+template <typename Real>
+void PredictRows(const GridPass& pass, size_t begin, size_t end,
+                 const Real* evens, Real* odds) {
+  if (begin >= end) return;
+  const auto inner = static_cast<ptrdiff_t>(pass.inner);
+  const size_t even_slab = pass.evens() * inner;
+  const size_t odd_slab = pass.odds() * inner;
+  size_t slabs = pass.outer;
+  size_t count = (end - begin) * inner;
+  // One long loop is faster than many short ones. The rows that it gets wrong
+  // are written again later.
+  if (even_slab == odd_slab && end - begin > 2) {
+    count += (std::exchange(slabs, 1) - 1) * odd_slab;
+  }
+  WithStencil<Real>(pass, begin, [&](auto predict) HWY_ATTR {
+    for (size_t slab = 0; slab < slabs; ++slab) {
+      const Real* const from = evens + slab * even_slab + begin * inner;
+      Real* const to = odds + slab * odd_slab + begin * inner;
+      NDWIRE_VECTORIZE
+      for (size_t i = 0; i < count; ++i) to[i] = predict(from + i, inner);
+    }
+  });
+}
+
+template <typename Real>
+void Predict(const GridPass& pass, const Real* evens, Real* odds) {
+  const size_t begin = pass.cubic ? 1 : 0;
+  const size_t end = std::max(pass.evens() - 1, 2 * begin) - begin;
+  PredictRows(pass, begin, end, evens, odds);
+  PredictRows(pass, 0, begin, evens, odds);
+  for (size_t i = end; i < pass.odds(); ++i) {
+    PredictRows(pass, i, i + 1, evens, odds);
+  }
+}
+
+template <typename Real>
+void Quantize(const Real* values, size_t count, Real step,
+              GridLimits<Real> limits, bool zigzag, Real* predicted,
+              std::byte* codes) {
+  const Real inverse = 1 / step;
+  NDWIRE_VECTORIZE
+  for (size_t i = 0; i < count; ++i) {
+    const Real steps = (values[i] - predicted[i]) * inverse;
+    const auto code = NearestCode(limits.InRange(values[i]) ? steps : 0);
+    predicted[i] = GridValue(code, predicted[i], step);
+    StoreAt(LittleEndian(zigzag ? ZigZag(code) : code), codes, i);
+  }
+}
+
+template <typename Real>
+void Dequantize(const std::byte* codes, size_t count, Real step, bool zigzag,
+                Real* predicted) {
+  NDWIRE_VECTORIZE
+  for (size_t i = 0; i < count; ++i) {
+    const auto code = LittleEndian(LoadAt<GridCode<Real>>(codes, i));
+    predicted[i] =
+        GridValue(zigzag ? UnZigZag(code) : code, predicted[i], step);
+  }
+}
+
+template <typename Real>
+Deviation Measure(const Real* values, const Real* decoded, size_t count,
+                  GridLimits<Real> limits, Real unit, uint32_t first,
+                  uint32_t* kept) {
+  // The same number on every path, so that the sums round alike.
+  constexpr size_t kSums = 32;
+  Real squares[kSums] = {};
+  Real largest[kSums] = {};
+  Real missed[kSums] = {};
+  const Real inverse = 1 / unit;
+  const auto meets = [&](size_t i) HWY_ATTR {
+    return limits.InRange(values[i]) &
+           (std::abs(values[i] - decoded[i]) <= limits.bound);
+  };
+  const auto add = [&](size_t i, size_t sum) HWY_ATTR {
+    const Real error = meets(i) ? std::abs(values[i] - decoded[i]) : 0;
+    squares[sum] += (error * inverse) * (error * inverse);
+    largest[sum] = error > largest[sum] ? error : largest[sum];
+    missed[sum] = meets(i) ? missed[sum] : 1;
+  };
+  size_t at = 0;
+  for (; at + kSums <= count; at += kSums) {
+    NDWIRE_KEEP_LOOP
+    for (size_t sum = 0; sum < kSums; ++sum) add(at + sum, sum);
+  }
+  for (size_t sum = 0; at + sum < count; ++sum) add(at + sum, sum);
+
+  Deviation deviation;
+  bool any = false;
+  for (size_t sum = 0; sum < kSums; ++sum) {
+    deviation.squares += double{squares[sum]} * unit * unit;
+    deviation.max = std::max<double>(deviation.max, largest[sum]);
+    any |= missed[sum] != 0;
+  }
+  for (size_t i = 0; any && i < count; ++i) {
+    kept[deviation.kept] = first + i;
+    deviation.kept += meets(i) ? 0 : 1;
+  }
+  return deviation;
+}
+
+template <typename Real>
+constexpr GridKernels<Real> kKernels = {Split<Real>,      Merge<Real>,
+                                        Predict<Real>,    Quantize<Real>,
+                                        Dequantize<Real>, Measure<Real>};
+
+}  // namespace
+
+void FindGridKernels(GridKernels<float>& floats, GridKernels<double>& doubles) {
+  floats = kKernels<float>;
+  doubles = kKernels<double>;
+}
+
+}  // namespace ndwire::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace ndwire::simd {
+
+HWY_EXPORT(FindGridKernels);
+
+template <typename Real>
+GridKernels<Real> GridKernels<Real>::Best() {
+  std::pair<GridKernels<float>, GridKernels<double>> both;
+  HWY_DYNAMIC_DISPATCH(FindGridKernels)(both.first, both.second);
+  return std::get<GridKernels>(both);
+}
+
+template struct GridKernels<float>;
+template struct GridKernels<double>;
+
+}  // namespace ndwire::simd
+#endif
