@@ -160,9 +160,10 @@ class Fitter {
     }
     if (!survey.values.empty()) {
       if (!options_.arrays_only) {
-        return CannotHold(target_, survey.first_value +
-                                       ", which is not an array; ask for the "
-                                       "arrays only to leave it out");
+        return CannotHold(target_,
+                          survey.first_value +
+                              ", which is not an array; "
+                              "--arrays-only (arrays_only) leaves it out");
       }
       losses_.push_back("values that are not arrays; left out: " +
                         survey.values.text());

@@ -16,8 +16,10 @@ struct ConvertArguments {
   // Each SPEC or GLOB=SPEC.
   std::vector<std::string> codecs;
   std::optional<std::string> dtype;
+  std::string format;
   std::string byte_order = "little";
   int threads = 0;
+  bool arrays_only = false;
   bool no_sync = false;
   bool in_place = false;
 };

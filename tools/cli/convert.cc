@@ -1,4 +1,5 @@
 #include <bit>
+#include <cstdio>
 #include <filesystem>
 #include <system_error>
 
@@ -40,6 +41,12 @@ absl::StatusOr<ConvertOptions> ParseOptions(const ConvertArguments& arguments) {
       arguments.byte_order == "big" ? std::endian::big : std::endian::little;
   options.write.threads = arguments.threads;
   options.write.sync = !arguments.no_sync;
+  options.format = arguments.format;
+  options.arrays_only = arguments.arrays_only;
+  options.on_loss = [](const std::string& loss) {
+    absl::FPrintF(stderr, "ndwire: warning: %s\n", loss);
+    return absl::OkStatus();
+  };
   return options;
 }
 

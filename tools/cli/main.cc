@@ -27,7 +27,7 @@ constexpr char kConvertExamples[] = R"(Examples:
   ndwire convert in.ndw out.ndw --codec '*.bias=raw' --codec fast
   ndwire convert in.safetensors out.ndw --dtype bfloat16)";
 
-constexpr char kInput[] = "An .ndw or safetensors file, or a folder of shards";
+constexpr char kInput[] = "A file of any known format, or a folder of shards";
 
 void AddThreads(CLI::App& command, int& threads) {
   command.add_option("--threads", threads, "How many to use (default: all)")
@@ -39,8 +39,15 @@ void AddConvertOptions(CLI::App& command, ConvertArguments& arguments) {
   command.add_option("IN", arguments.in, kInput)->required();
   command
       .add_option("OUT", arguments.out,
-                  "Ends in .ndw, .safetensors, or / for shards")
+                  "Ends in .ndw, .safetensors, .npy, .npz, .gguf and so on,\n"
+                  "or in / for safetensors shards")
       ->required();
+  command
+      .add_option("--format", arguments.format,
+                  "Of OUT, whatever its ending, such as npy")
+      ->option_text("NAME");
+  command.add_flag("--arrays-only", arguments.arrays_only,
+                   "Leave out plain values that OUT's format cannot hold");
   command
       .add_option("--codec", arguments.codecs,
                   "auto (default), fast, raw or zstd[:LEVEL]\n"
@@ -80,7 +87,7 @@ int Main(int argc, char** argv) {
 
   ConvertArguments conversion;
   CLI::App& convert = *app.add_subcommand(
-      "convert", "Convert to or from safetensors, or change codecs");
+      "convert", "Convert between formats, or change codecs");
   AddConvertOptions(convert, conversion);
 
   std::string path;

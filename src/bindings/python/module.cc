@@ -11,6 +11,7 @@ NB_MODULE(_native, module) {
   InitArrays();
   DefineWriting(module);
   DefineReading(module);
+  DefineConverting(module);
   DefineOps(module);
   module.def("dtype_names", [] {
     nb::list names;

@@ -16,6 +16,7 @@ namespace ndwire::python {
 
 void DefineWriting(nb::module_& module);
 void DefineReading(nb::module_& module);
+void DefineConverting(nb::module_& module);
 void DefineOps(nb::module_& parent);
 
 // From the result of os.fsencode.

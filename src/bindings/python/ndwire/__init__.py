@@ -6,6 +6,7 @@
 """
 
 from ndwire import ops
+from ndwire._convert import LossWarning, convert, export
 from ndwire._files import load, metadata, save
 from ndwire._native import (
     CorruptError,
@@ -24,11 +25,14 @@ __all__ = [
     "CorruptError",
     "Error",
     "LimitError",
+    "LossWarning",
     "Quantized",
     "UnsupportedError",
     "__version__",
+    "convert",
     "dumps",
     "encoded_size_bound",
+    "export",
     "load",
     "loads",
     "metadata",
