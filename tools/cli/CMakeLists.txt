@@ -9,7 +9,9 @@ target_link_libraries(ndwire_cli PRIVATE ndwire::ndwire ndwire_flags
 set_source_files_properties(main.cc PROPERTIES COMPILE_OPTIONS -O0)
 
 if(SKBUILD)
-  install(TARGETS ndwire_cli DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
+  # Only inside the package does it know the way to the wheel's libraries.
+  install(TARGETS ndwire_cli DESTINATION ndwire/bin COMPONENT python)
+  install(FILES ../package/_ndwire_command.py DESTINATION . COMPONENT python)
 elseif(PROJECT_IS_TOP_LEVEL)
   install(TARGETS ndwire_cli)
 endif()
