@@ -52,16 +52,18 @@ inline Progress ToProgress(nb::handle callback = {}) {
     Raise(PyExc_TypeError, "progress is a " + TypeName(callback) +
                                ", but must be None or take (done, total)");
   }
-  return [callback, next = Clock::time_point(), kInterval](
+  return [callback, next = Clock::time_point(), told = ~uint64_t{0}, kInterval](
              uint64_t done, uint64_t total) mutable {
     const bool first = next == Clock::time_point();
     if (!callback && first && done == total) return true;
     const Clock::time_point now = Clock::now();
     if (first) next = now + kInterval;
-    if (now < next && !(callback && (first || done == total))) return true;
+    const bool news = callback && done != told;
+    if (now < next && !(news && (first || done == total))) return true;
     const nb::gil_scoped_acquire gil;
     if (PyErr_Occurred() != nullptr || PyErr_CheckSignals() != 0) return false;
-    if (callback) {
+    if (news) {
+      told = done;
       try {
         callback(done, total);
       } catch (nb::python_error& error) {
