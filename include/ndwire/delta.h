@@ -5,7 +5,10 @@
 #ifndef NDWIRE_DELTA_H_
 #define NDWIRE_DELTA_H_
 
+#include <functional>
 #include <span>
+#include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "ndwire/base.h"
@@ -36,10 +39,21 @@ absl::StatusOr<bool> NeedsBase(const Reader& reader);
 // and the change breaks this.
 absl::StatusOr<Tree> ApplyDelta(const Reader& delta, const Tree& tree,
                                 const ReadOptions& options = {});
-// The same, but only `targets` are changed, and the base is `options.base`.
-absl::StatusOr<Tree> ApplyDeltaTo(const Reader& delta,
-                                  std::span<const NamedTensor> targets,
-                                  const ReadOptions& options);
+
+// ApplyDelta in two steps, for a program that goes on reading its tensors while
+// the delta is checked.
+struct CheckedDelta {
+  // What ApplyDelta returns.
+  Tree tree;
+  // The targets that `tree` shares, which `apply` will change.
+  std::vector<std::string> changed;
+  // Call it once, with the base still as it was.
+  std::function<absl::Status()> apply;
+};
+// The base is `options.base`, and only `targets` may be changed.
+absl::StatusOr<CheckedDelta> CheckDelta(const Reader& delta,
+                                        std::span<const NamedTensor> targets,
+                                        const ReadOptions& options);
 
 }  // namespace ndwire
 

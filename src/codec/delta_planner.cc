@@ -163,6 +163,7 @@ absl::StatusOr<Plan> PlanCoding(const Changes& changes, DType dtype,
   const size_t count = changes.values.count();
   const int width = changes.values.width;
   Plan plan = {Coding::kValues};
+  if (IsConstant(sample.values)) return plan;
   float bits = 8 * width;
   if (const std::optional<Cells> cells = CellsOf(dtype)) {
     plan.cells = WithDeadBits(

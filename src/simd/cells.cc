@@ -45,8 +45,11 @@ HWY_INLINE void StoreNarrowed(Words v, uint8_t* to, bool streams = false) {
   auto narrow = hn::Zero(bytes);
   if constexpr (sizeof(T) == 4) {
     narrow = hn::BitCast(bytes, v);
-  } else {
+  } else if constexpr (sizeof(T) == 2) {
     narrow = hn::BitCast(bytes, hn::TruncateTo(d, v));
+  } else {
+    // Highway 1.0.3 gets this truncation wrong with AVX-512.
+    narrow = hn::DemoteTo(d, hn::BitCast(kInts, v));
   }
   streams ? hn::Stream(narrow, bytes, to) : hn::StoreU(narrow, bytes, to);
 }

@@ -1,4 +1,5 @@
 ndwire_test(codec
   SOURCES codec_test.cc lossless_test.cc planes_test.cc reference_decoder.cc
     samples.cc
+    delta_test.cc reference_delta.cc
   USES ndwire_codec ndwire_zstd)

@@ -56,7 +56,7 @@ TEST(CodecTest, EveryTypeComesBackFromEveryCodec) {
       coded.resize(*EncodeChunk(codec, {type.dtype, 10, 50}, values, coded));
       ByteVector decoded(values.size());
       ASSERT_TRUE(
-          IsOk(DecodeChunk(codec, type, coded, decoded, Stores::kCached)));
+          IsOk(DecodeChunk(codec, {type.dtype}, coded, decoded, Stores::kCached)));
       EXPECT_TRUE(decoded == values);
     }
   }
