@@ -84,8 +84,13 @@ absl::StatusOr<std::unique_ptr<AtomicFile>> AtomicFile::Create(
   if (!exists && errno != ENOENT) return out->Failure("create");
   const std::optional<fs::path> target = FollowLinks(path);
   if (!target || (exists && !S_ISREG(old.st_mode))) {
-    out->file_ = FileDescriptor(Uninterrupted(
-        [&] { return open(path.c_str(), O_WRONLY | O_TRUNC | O_CLOEXEC); }));
+    out->file_ = FileDescriptor(Uninterrupted([&] {
+      // Opening it again would empty a file that >> names, and fail on a
+      // socket.
+      return path == "/dev/stdout"
+                 ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
+                 : open(path.c_str(), O_WRONLY | O_TRUNC | O_CLOEXEC);
+    }));
     if (!out->file_) return out->Failure("open");
     return out;
   }

@@ -134,10 +134,12 @@ absl::StatusOr<uint64_t> ScanFrames(const Source& source, const Header& header,
                       cursor.offset(), cursor.left()));
 }
 
-absl::StatusOr<uint64_t> MeasureMessage(const Source& source) {
-  Cursor cursor(source, kMessageHeaderBytes, source.size(), /*whole=*/false);
+absl::StatusOr<uint64_t> MeasureMessage(const Source& source,
+                                        const Header& header) {
+  if (header.committed != 0) return header.committed;
+  Cursor cursor(source, header.size(), source.size(), /*whole=*/false);
   Index index;
-  Walker walker(Header(), index);
+  Walker walker(header, index);
   while (walker.ends() == 0) {
     NDWIRE_RETURN_IF_ERROR(PassFrame(cursor, walker, nullptr));
   }

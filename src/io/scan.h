@@ -19,8 +19,9 @@ absl::StatusOr<uint64_t> ScanFrames(const Source& source, const Header& header,
                                     Index& index,
                                     const Index* listed = nullptr);
 
-// The size of the message that `source` starts with, whose header is sound.
-absl::StatusOr<uint64_t> MeasureMessage(const Source& source);
+// The size of the message or file that `source` starts with.
+absl::StatusOr<uint64_t> MeasureMessage(const Source& source,
+                                        const Header& header);
 
 }  // namespace ndwire
 

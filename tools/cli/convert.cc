@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include <bit>
 #include <cstdio>
 #include <filesystem>
@@ -86,6 +88,12 @@ std::optional<uint64_t> WrittenBytes(const fs::path& out) {
 int RunConvert(const ConvertArguments& arguments) {
   absl::StatusOr<ConvertOptions> options = ParseOptions(arguments);
   if (!options.ok()) return Fail(options.status());
+  const bool piped = arguments.out == "/dev/stdout";
+  if (piped && isatty(STDOUT_FILENO) != 0) {
+    return Fail(absl::InvalidArgumentError(
+        "standard output is a terminal; send it to a file or a pipe"));
+  }
+  if (piped && options->format.empty()) options->format = "ndw";
   ProgressBar bar;
   const absl::StatusOr<Reader> reader = Reader::Open(arguments.in);
   if (!reader.ok()) return Fail(reader.status());
@@ -103,6 +111,7 @@ int RunConvert(const ConvertArguments& arguments) {
   const std::string timing = bar.Finish();
   DeliverInterrupt();
   if (!status.ok()) return Fail(status);
+  if (piped) return kExitFine;
 
   std::string sizes = FormatBytes(reader->stored_bytes());
   if (const std::optional<uint64_t> written = WrittenBytes(arguments.out)) {

@@ -27,7 +27,8 @@ constexpr char kConvertExamples[] = R"(Examples:
   ndwire convert in.ndw out.ndw --codec '*.bias=raw' --codec fast
   ndwire convert in.safetensors out.ndw --dtype bfloat16)";
 
-constexpr char kInput[] = "A file of any known format, or a folder of shards";
+constexpr char kInput[] =
+    "A file of any known format, a folder of shards, or -";
 
 void AddThreads(CLI::App& command, int& threads) {
   command.add_option("--threads", threads, "How many to use (default: all)")
@@ -40,7 +41,7 @@ void AddConvertOptions(CLI::App& command, ConvertArguments& arguments) {
   command
       .add_option("OUT", arguments.out,
                   "Ends in .ndw, .safetensors, .npy, .npz, .gguf and so on,\n"
-                  "or in / for safetensors shards")
+                  "or in / for safetensors shards; - is standard output")
       ->required();
   command
       .add_option("--format", arguments.format,
@@ -69,6 +70,23 @@ void AddConvertOptions(CLI::App& command, ConvertArguments& arguments) {
                    "Do not wait until OUT is on the disk");
   command.add_flag("--in-place", arguments.in_place, "Allow OUT to replace IN");
   command.footer(kConvertExamples);
+}
+
+// Lets "-" stand for standard input or output, wherever a file is named.
+void AllowDashes(CLI::App& app) {
+  for (CLI::App* command : app.get_subcommands({})) {
+    for (CLI::Option* option : command->get_options()) {
+      const std::string name = option->get_name();
+      if (name != "IN" && name != "OUT" && name != "FILE" && name != "A" &&
+          name != "B" && name != "--base") {
+        continue;
+      }
+      option->transform([name](const std::string& path) -> std::string {
+        if (path != "-") return path;
+        return name == "OUT" ? "/dev/stdout" : "/dev/stdin";
+      });
+    }
+  }
 }
 
 int Misuse(std::string_view problem) {
@@ -102,6 +120,7 @@ int Main(int argc, char** argv) {
   verify.add_option("FILE", path, kInput)->required();
   AddThreads(verify, threads);
 
+  AllowDashes(app);
   // CLI11 reports by exceptions, --help and --version too.
   try {
     app.parse(argc, argv);
