@@ -50,37 +50,65 @@ absl::Status GetPasses(DType dtype, size_t count, InCursor& in,
   return absl::OkStatus();
 }
 
+absl::Status GetCodes(DType dtype, size_t count, InCursor& in,
+                      GridParts& parts) {
+  const size_t of_real = dtype == DType::kFloat64 ? 8 : 4;
+  const size_t widest = parts.method == GridMethod::kTrellis ? 2 : of_real;
+  return ForEachCodeChunk(parts.passes, count, [&](size_t begin, size_t end) {
+    const size_t width = begin == 0 ? widest : in.Get(1);
+    parts.codes.push_back({GetInner(in), begin, end, width});
+    return std::has_single_bit(width) && width <= widest
+               ? absl::OkStatus()
+               : absl::DataLossError(
+                     absl::StrFormat("its codes have %d bytes, but must have a "
+                                     "power of two up to %d",
+                                     width, widest));
+  });
+}
+
+template <typename Real>
+absl::Status DecodeTrellis(const GridParts& parts, DType dtype,
+                           std::span<std::byte> values, Stores stores) {
+  const size_t count = values.size() / DTypeSize(dtype);
+  thread_local Scratch scratch;
+  NDWIRE_ASSIGN_OR_RETURN(const std::span codes,
+                          scratch.Get(2 * (count + kTrellisLanes)));
+  NDWIRE_RETURN_IF_ERROR(DecodeLossless(DType::kUint16, parts.codes[0].coded,
+                                        codes.first(2 * count),
+                                        Stores::kCached));
+  simd::TrellisKernels<Real>::Best().follow(codes.data(), count, parts.centre,
+                                            parts.steps[0], dtype,
+                                            values.data(), stores);
+  simd::FinishStreaming();
+  return absl::OkStatus();
+}
+
 template <typename Real>
 absl::Status DecodeCodes(const GridParts& parts, DType dtype,
                          std::span<std::byte> values, Stores stores) {
+  if (parts.method == GridMethod::kTrellis) {
+    return DecodeTrellis<Real>(parts, dtype, values, stores);
+  }
   const size_t count = values.size() / DTypeSize(dtype);
-  const bool trellis = parts.method == GridMethod::kTrellis;
-  const DType code_type = trellis ? DType::kUint16 : DTypeOf<GridCode<Real>>();
-  const size_t width = DTypeSize(code_type);
-  thread_local Scratch code_scratch;
-  NDWIRE_ASSIGN_OR_RETURN(const std::span codes,
-                          code_scratch.Get((count + kTrellisLanes) * width));
-  for (const auto& [coded, begin, end] : parts.codes) {
-    NDWIRE_RETURN_IF_ERROR(DecodeLossless(
-        code_type, coded, codes.subspan(begin * width, (end - begin) * width),
-        Stores::kCached));
-  }
-  if (trellis) {
-    simd::TrellisKernels<Real>::Best().follow(codes.data(), count, parts.centre,
-                                              parts.steps[0], dtype,
-                                              values.data(), stores);
-    simd::FinishStreaming();
-    return absl::OkStatus();
-  }
-
   thread_local Scratch scratch;
-  NDWIRE_ASSIGN_OR_RETURN(Real* const reals, RoomFor<Real>(scratch, count));
+  NDWIRE_ASSIGN_OR_RETURN(Real* const reals, RoomFor<Real>(scratch, 2 * count));
+  auto* const codes = reinterpret_cast<std::byte*>(reals + count);
+  for (const auto& [coded, begin, end, width] : parts.codes) {
+    std::byte* const wide = codes + begin * sizeof(Real);
+    std::byte* const narrow =
+        width < sizeof(Real) ? reinterpret_cast<std::byte*>(reals) : wide;
+    NDWIRE_RETURN_IF_ERROR(DecodeChunk({}, {CodeType(width)}, coded,
+                                       {narrow, (end - begin) * width},
+                                       Stores::kCached));
+    simd::Cast(CodeType(width), narrow, CodeType(sizeof(Real)), wide,
+               end - begin, Stores::kCached);
+  }
   const auto dequantize = simd::GridKernels<Real>::Best().dequantize;
   NDWIRE_RETURN_IF_ERROR(Rebuild<Real>(
       parts.passes, count, parts.centre, reals,
       [&](size_t pass, size_t first, std::span<Real> predicted) {
-        dequantize(&codes[first * width], predicted.size(), parts.steps[pass],
-                   first > 0, predicted.data());
+        dequantize(codes + first * sizeof(Real), predicted.size(),
+                   parts.steps[pass], first > 0, predicted.data());
       }));
   simd::Cast(DTypeOf<Real>(), reinterpret_cast<const std::byte*>(reals), dtype,
              values.data(), count, stores);
@@ -99,7 +127,7 @@ absl::StatusOr<GridParts> ParseGrid(DType dtype, size_t count,
         "its method, %d, needs a newer ndwire", static_cast<int>(coded[0])));
   }
   if (parts.method == GridMethod::kExact) {
-    parts.codes.push_back({coded.subspan(1), 0, count});
+    parts.codes.push_back({coded.subspan(1), 0, count, DTypeSize(dtype)});
     return parts;
   }
   InCursor in(AsOctets(coded.subspan(1)));
@@ -108,11 +136,7 @@ absl::StatusOr<GridParts> ParseGrid(DType dtype, size_t count,
     NDWIRE_RETURN_IF_ERROR(GetPasses(dtype, count, in, parts));
   }
   parts.steps.push_back(GetReal(dtype, in));
-  NDWIRE_RETURN_IF_ERROR(
-      ForEachCodeChunk(parts.passes, count, [&](size_t begin, size_t end) {
-        parts.codes.push_back({GetInner(in), begin, end});
-        return absl::OkStatus();
-      }));
+  NDWIRE_RETURN_IF_ERROR(GetCodes(dtype, count, in, parts));
   parts.kept = in.Get(sizeof(uint32_t));
   if (parts.kept > 0) {
     parts.kept_positions = GetInner(in);

@@ -58,7 +58,7 @@ class Encoder {
     Grid<Real> grid = UniformGrid(step);
     // The difference that is compared with it is itself rounded.
     grid.limits.bound = bound * (1 - 2 * std::numeric_limits<Real>::epsilon());
-    return WriteUniform(input_, grid, Passes(step));
+    return WriteUniform(input_, grid, PyramidAt(step));
   }
 
   // `exact()` is the size that the values take as they are.
@@ -72,26 +72,19 @@ class Encoder {
         WideLog2(std::max(survey_.scale, kSmallest)) + 2.4 - bits;
     const bool usable = survey_.scale > kSmallest * (1 << 20) &&
                         survey_.spread < kLargest / (1 << 20);
-    GridPasses passes;
+    Pyramid pyramid;
     std::optional<double> trellis;
-    if (usable) passes = Passes(Exp2(level));
-    if (usable && passes.empty() && budget >= kLeastBudget) {
+    if (usable) pyramid = PyramidAt(Exp2(level));
+    if (usable && pyramid.passes.empty() && budget >= kLeastBudget) {
       trellis = survey_.TrellisLevel(bits);
     }
     if (!trellis || bits > kExactBits) {
       NDWIRE_ASSIGN_OR_RETURN(const size_t size, exact());
       if (size <= budget * (1 + kTolerance) || !usable) return std::nullopt;
     }
-    if (trellis) {
-      NDWIRE_ASSIGN_OR_RETURN(
-          const float expected,
-          EstimateTrellis<Real>(survey_.sample, count_, TrellisGrid(*trellis)));
-      return Search(
-          *trellis + expected - 8 * (budget - 64) / count_, budget,
-          [&](double at) { return WriteTrellis(input_, TrellisGrid(at)); });
-    }
+    if (trellis) return OnTrellis(*trellis, budget);
     const auto write = [&](double at) {
-      return WriteUniform(input_, UniformGrid(Exp2(at)), passes);
+      return WriteUniform(input_, UniformGrid(Exp2(at)), pyramid);
     };
     if (budget < kLeastBudget) return write(level);
     return Search(level, budget, write);
@@ -102,8 +95,8 @@ class Encoder {
   static constexpr double kSmallest = 16.0 * std::numeric_limits<Real>::min();
   static constexpr double kLargest = std::numeric_limits<Real>::max() / 16;
 
-  GridPasses Passes(double step) const {
-    return ChoosePasses(input_.values, input_.type, survey_.median, step);
+  Pyramid PyramidAt(double step) const {
+    return ChoosePyramid(input_.values, input_.type, survey_.median, step);
   }
 
   // `reach` is the furthest that a code goes, in steps.
@@ -126,6 +119,22 @@ class Encoder {
   }
   Grid<Real> TrellisGrid(double level) const {
     return MakeGrid(survey_.centre, Exp2(level), simd::kTrellisReach);
+  }
+
+  Attempt OnTrellis(double level, double budget) const {
+    // A code fits its own sample better than it fits the rest.
+    constexpr double kOptimism = 0.007;
+    for (int tries = 0; tries < 3; ++tries) {
+      NDWIRE_ASSIGN_OR_RETURN(
+          const float expected,
+          EstimateTrellis<Real>(survey_.sample, count_, TrellisGrid(level)));
+      const double excess = expected + kOptimism - 8 * (budget - 64) / count_;
+      level += excess;
+      if (std::abs(excess) < 0.025 * expected) break;
+    }
+    return Search(level, budget, [&](double at) {
+      return WriteTrellis(input_, TrellisGrid(at));
+    });
   }
 
   // Finds the level at which `write` takes `budget` bytes. A bit more for each

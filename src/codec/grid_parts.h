@@ -20,6 +20,8 @@ struct GridParts {
     std::span<const std::byte> coded;
     size_t begin;
     size_t end;
+    // Their bytes. Only residuals can be narrower than a GridCode.
+    size_t width;
   };
 
   GridMethod method = GridMethod::kExact;

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "ndwire/dtype.h"
 #include "src/core/allocator.h"
 #include "src/core/status.h"
 #include "src/scalar/grid.h"
@@ -41,7 +42,7 @@ inline size_t BaseCount(const GridPasses& passes, size_t count) {
 template <typename Visit>
 absl::Status ForEachCodeChunk(const GridPasses& passes, size_t count,
                               Visit visit) {
-  constexpr size_t kLeastAlone = 4096;
+  constexpr size_t kLeastAlone = 16384;
   size_t begin = 0;
   for (size_t p = passes.size(); p-- > 0;) {
     if (begin > 0 && OddCount(passes[p]) < kLeastAlone) continue;
@@ -49,6 +50,12 @@ absl::Status ForEachCodeChunk(const GridPasses& passes, size_t count,
     begin = EvenCount(passes[p]);
   }
   return visit(begin, count);
+}
+
+// The type that residual codes of `width` bytes are stored as.
+constexpr DType CodeType(size_t width) {
+  if (width <= 2) return width == 1 ? DType::kUint8 : DType::kUint16;
+  return width == 4 ? DType::kUint32 : DType::kUint64;
 }
 
 template <typename T>

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstdint>
 #include <limits>
+#include <numeric>
 
 #include "src/codec/entropy.h"
 #include "src/scalar/trellis.h"
@@ -76,18 +77,25 @@ GridPass PassAlong(const Axes& axes, size_t axis, bool cubic) {
   return pass;
 }
 
-// The bits that predicting saves on an odd value of `axis`: linear, then cubic.
+// How well a pass predicts, as the mean logarithm of distances in steps.
+struct Fit {
+  double gain = 0;
+  double miss = 0;
+  bool cubic = false;
+};
+
 template <typename Real>
-std::array<double, 2> Gains(const Real* values, const Axes& axes, size_t axis,
-                            Real median, double step) {
+Fit FitAlong(const Real* values, const Axes& axes, size_t axis, Real median,
+             double step) {
   std::array passes = {PassAlong(axes, axis, false),
                        PassAlong(axes, axis, true)};
-  const size_t probes = std::clamp<size_t>(OddCount(passes[0]) / 64, 24, 192);
+  const size_t probes = std::clamp<size_t>(OddCount(passes[0]) / 128, 24, 128);
   // Differences far below a step all cost the same.
   const auto bits = [&](double difference) {
     return Log2(std::min(std::abs(difference) / step + 1.0 / 64, 1e30));
   };
-  std::array<double, 2> gains{};
+  double plain = 0;
+  std::array<double, 2> missed{};
   size_t finite = 0;
   for (size_t probe = 1; probe <= probes; ++probe) {
     const size_t odd = Scattered(probe, passes[0].odds());
@@ -104,12 +112,13 @@ std::array<double, 2> Gains(const Real* values, const Axes& axes, size_t axis,
       });
     }
     if (!std::isfinite(misses[0] + misses[1])) continue;
-    const float plain = bits(double{even[stride]} - median);
-    for (const int kind : {0, 1}) gains[kind] += plain - bits(misses[kind]);
+    plain += bits(double{even[stride]} - median);
+    for (const int kind : {0, 1}) missed[kind] += bits(misses[kind]);
     ++finite;
   }
-  for (double& gain : gains) gain /= std::max<size_t>(finite, 8);
-  return gains;
+  const double miss = std::min(missed[0], missed[1]);
+  finite = std::max<size_t>(finite, 8);
+  return {(plain - miss) / finite, miss / finite, missed[1] < missed[0]};
 }
 
 }  // namespace
@@ -152,14 +161,24 @@ Survey<Real>::Survey(std::span<const Real> values) {
   const Real high = Median(std::span(highs).first(groups));
   spread = double{high} - low;
 
-  double offset = 0;
-  for (const Real value : sample) {
-    const double difference = double{std::clamp(value, low, high)} - median;
-    offset += difference;
-    scale += std::abs(difference);
+  // Several sums at once, and in units of the spread so that none overflows.
+  std::array<Real, kGroups> offsets{};
+  std::array<Real, kGroups> distances{};
+  const Real unit =
+      std::max(high / 2 - low / 2, std::numeric_limits<Real>::min());
+  for (size_t i = 0; i + groups <= count; i += groups) {
+    for (size_t group = 0; group < groups; ++group) {
+      const Real value = std::min(std::max(sample[i + group], low), high);
+      const Real difference = (value / 2 - median / 2) / unit;
+      offsets[group] += difference;
+      distances[group] += std::abs(difference);
+    }
   }
-  scale /= count;
-  const double mean = median + offset / count;
+  const auto average = [&](const std::array<Real, kGroups>& sums) {
+    return std::accumulate(sums.begin(), sums.end(), 0.0) * 2 / count * unit;
+  };
+  scale = average(distances);
+  const double mean = median + average(offsets);
   if (std::abs(mean) > scale / 16) centre = static_cast<Real>(mean);
 }
 
@@ -174,7 +193,7 @@ std::optional<double> Survey<Real>::TrellisLevel(double bits) const {
   // As for a normal distribution.
   double level = WideLog2(scale) + 2.37 - tried;
   Trial trial;
-  for (const size_t stride : {7, 3, 3, 3, 3}) {
+  for (const size_t stride : {7, 5, 3, 3, 3}) {
     trial = TryGrid<Real>(sample, stride, centre, Exp2(level));
     level += trial.entropy - tried;
     if (stride < 7 && std::abs(trial.entropy - tried) < 0.1) break;
@@ -190,8 +209,8 @@ std::optional<double> Survey<Real>::TrellisLevel(double bits) const {
 }
 
 template <typename Real>
-GridPasses ChoosePasses(std::span<const Real> values, const ChunkType& type,
-                        Real median, double step) {
+Pyramid ChoosePyramid(std::span<const Real> values, const ChunkType& type,
+                      Real median, double step) {
   const size_t count = values.size();
   const size_t row = type.row > 0 && count % type.row == 0 ? type.row : count;
   const bool has_sheets =
@@ -201,33 +220,34 @@ GridPasses ChoosePasses(std::span<const Real> values, const ChunkType& type,
 
   // Fewer values cannot pay for the description of a pass.
   constexpr size_t kLeast = 32;
-  GridPasses passes;
+  Pyramid pyramid;
+  auto& [passes, shares] = pyramid;
   while (BaseCount(passes, count) > kLeast && passes.size() < kMaxGridPasses) {
     // The first must be clear of chance, and make up for the trellis.
-    double best = passes.empty() ? 0.6 : 0.2;
+    Fit best = {.gain = passes.empty() ? 0.6 : 0.2};
     std::optional<size_t> along;
-    bool cubic = false;
     for (size_t axis = 0; axis < axes.size(); ++axis) {
       if (axes[axis].length < 2) continue;
-      const auto [linear_gain, cubic_gain] =
-          Gains(values.data(), axes, axis, median, step);
-      if (std::max(linear_gain, cubic_gain) <= best) continue;
-      best = std::max(linear_gain, cubic_gain);
+      const Fit fit = FitAlong(values.data(), axes, axis, median, step);
+      if (fit.gain <= best.gain) continue;
+      best = fit;
       along = axis;
-      cubic = cubic_gain > linear_gain;
     }
     if (!along) break;
-    passes.push_back(PassAlong(axes, *along, cubic));
+    passes.push_back(PassAlong(axes, *along, best.cubic));
     axes[*along] = {passes.back().evens(), 2 * axes[*along].stride};
+    // Where a pass misses by less than the errors of the values that it leans
+    // on, a finer step for those saves more than it costs.
+    shares.push_back(shares.back() * (best.miss < -2 ? 0.92F : 1));
   }
-  return passes;
+  return pyramid;
 }
 
 template struct Survey<float>;
 template struct Survey<double>;
-template GridPasses ChoosePasses(std::span<const float>, const ChunkType&,
-                                 float, double);
-template GridPasses ChoosePasses(std::span<const double>, const ChunkType&,
-                                 double, double);
+template Pyramid ChoosePyramid(std::span<const float>, const ChunkType&, float,
+                               double);
+template Pyramid ChoosePyramid(std::span<const double>, const ChunkType&,
+                               double, double);
 
 }  // namespace ndwire

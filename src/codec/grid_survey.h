@@ -34,11 +34,17 @@ struct Survey {
   double spread = 0;
 };
 
+struct Pyramid {
+  GridPasses passes;
+  // The share of the grid's step that each pass uses, and then the base.
+  std::vector<float> shares = {1};
+};
+
 // The passes that predict `values` best on a grid of about `step`. None unless
 // they are smooth.
 template <typename Real>
-GridPasses ChoosePasses(std::span<const Real> values, const ChunkType& type,
-                        Real median, double step);
+Pyramid ChoosePyramid(std::span<const Real> values, const ChunkType& type,
+                      Real median, double step);
 
 }  // namespace ndwire
 

@@ -1,6 +1,7 @@
 #include "src/codec/grid_writer.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstring>
 #include <utility>
@@ -10,6 +11,7 @@
 #include "src/scalar/little_endian.h"
 #include "src/scalar/trellis.h"
 #include "src/simd/cast.h"
+#include "src/simd/copy.h"
 #include "src/simd/trellis.h"
 
 namespace ndwire {
@@ -17,7 +19,7 @@ namespace {
 
 // A hundredth of a bit is 1.4% of squared error, so the code is nearly exact.
 constexpr Effort kTrellisEffort = {32768, false, 0.01F, 8, 0.0002F, 1, 1};
-constexpr Effort kUniformEffort = {8192, false, 0.02F, 20, 0.0003F, 1, 1};
+constexpr Effort kUniformEffort = {8192, false, 0.02F, 20, 0.001F, 1, 1};
 
 // The bytes of a chunk as they grow, and what is learnt of its errors.
 template <typename Real>
@@ -35,7 +37,7 @@ class Output {
     NDWIRE_ASSIGN_OR_RETURN(room_,
                             bytes.Get(3 * LosslessBound(count * sizeof(Real)) +
                                       kMaxGridPasses * LosslessBound(64)));
-    NDWIRE_ASSIGN_OR_RETURN(kept_, RoomFor<uint32_t>(kept, count + 1));
+    NDWIRE_ASSIGN_OR_RETURN(kept_, RoomFor<uint32_t>(kept, count));
     NDWIRE_ASSIGN_OR_RETURN(strip_, RoomFor<Real>(strip, 2 * kTrellisStrip));
     out_ = OutCursor(AsOctets(room_));
     out_.Put(static_cast<uint8_t>(method), 1);
@@ -59,12 +61,12 @@ class Output {
 
   // Room for a strip of decoded values in the chunk's own dtype.
   std::byte* strip() { return reinterpret_cast<std::byte*>(strip_); }
-  // Compares that strip with the values from `first` on.
-  void Measure(size_t first, size_t count) {
-    const Real* decoded = strip_;
+  // Compares up to a strip of them with the values from `first` on.
+  void Measure(const std::byte* rounded, size_t first, size_t count) {
+    const auto* decoded = reinterpret_cast<const Real*>(rounded);
     if (input_.type.dtype != DTypeOf<Real>()) {
-      decoded += kTrellisStrip;
-      simd::Cast(input_.type.dtype, strip(), DTypeOf<Real>(),
+      decoded = strip_ + kTrellisStrip;
+      simd::Cast(input_.type.dtype, rounded, DTypeOf<Real>(),
                  strip() + kTrellisStrip * sizeof(Real), count,
                  Stores::kCached);
     }
@@ -115,18 +117,6 @@ class Output {
   ErrorSums errors_;
 };
 
-// Coarse values are few and all the others lean on them, so a finer step there
-// saves more than it costs.
-template <typename Real>
-Real StepOf(const GridPasses& passes, size_t pass, Real step) {
-  constexpr Real kShrink = 0.88;
-  constexpr size_t kDeepest = 10;
-  for (size_t p = 0; p < std::min({pass, passes.size(), kDeepest}); ++p) {
-    step *= kShrink;
-  }
-  return step;
-}
-
 // The values in the order of their codes.
 template <typename Real>
 absl::StatusOr<const Real*> SplitAll(std::span<const Real> values,
@@ -145,6 +135,30 @@ absl::StatusOr<const Real*> SplitAll(std::span<const Real> values,
     from = evens;
   }
   return sorted;
+}
+
+// Residuals are narrowed, by way of `room`.
+template <typename Real>
+absl::Status PutCodes(std::byte* codes, size_t count, const ChunkType& type,
+                      bool residuals, std::byte* room, Output<Real>& output) {
+  size_t width = sizeof(Real);
+  if (residuals) {
+    width = simd::GridKernels<Real>::Best().code_width(codes, count);
+    output.cursor().Put(width, 1);
+    simd::Cast(CodeType(sizeof(Real)), codes, CodeType(width), room, count,
+               Stores::kCached);
+    codes = room;
+  }
+  if constexpr (std::endian::native == std::endian::big) {
+    simd::SwapBytes(codes, codes, count, width);
+  }
+  const Chunk chunk = {
+      .values = {{codes, count * width}, static_cast<int>(width)},
+      .type = type,
+      .effort = &kUniformEffort,
+      .residuals = residuals};
+  return output.PutInner(
+      [&](std::span<uint8_t> out) { return WriteChunk(chunk, out); });
 }
 
 // Leaves the low bits of a code as they are, but for those that are needed to
@@ -167,7 +181,11 @@ absl::StatusOr<PlanePlan> PlanTrellis(const Values& sample, size_t count) {
 template <typename Real>
 absl::StatusOr<GridChunk> WriteUniform(const GridInput<Real>& input,
                                        const Grid<Real>& grid,
-                                       const GridPasses& passes) {
+                                       const Pyramid& pyramid) {
+  const GridPasses& passes = pyramid.passes;
+  const auto step = [&](size_t pass) -> Real {
+    return grid.step * pyramid.shares[pass];
+  };
   Output<Real> output(input, grid);
   NDWIRE_RETURN_IF_ERROR(output.Start(GridMethod::kUniform));
   output.cursor().Put(passes.size(), 1);
@@ -175,9 +193,9 @@ absl::StatusOr<GridChunk> WriteUniform(const GridInput<Real>& input,
     output.cursor().Put(passes[p].length, sizeof(uint32_t));
     output.cursor().Put(passes[p].inner, sizeof(uint32_t));
     output.cursor().Put(passes[p].cubic ? 1 : 0, 1);
-    output.PutReal(StepOf(passes, p, grid.step));
+    output.PutReal(step(p));
   }
-  output.PutReal(StepOf(passes, passes.size(), grid.step));
+  output.PutReal(step(passes.size()));
 
   const size_t count = input.values.size();
   thread_local Scratch scratch;
@@ -191,32 +209,27 @@ absl::StatusOr<GridChunk> WriteUniform(const GridInput<Real>& input,
   NDWIRE_RETURN_IF_ERROR(Rebuild(
       passes, count, grid.centre, decoded,
       [&](size_t pass, size_t first, std::span<Real> predicted) {
-        quantize(sorted + first, predicted.size(),
-                 StepOf(passes, pass, grid.step), grid.limits, first > 0,
-                 predicted.data(), &codes[first * sizeof(Real)]);
+        quantize(sorted + first, predicted.size(), step(pass), grid.limits,
+                 first > 0, predicted.data(), &codes[first * sizeof(Real)]);
       }));
   const simd::Caster round(DTypeOf<Real>(), input.type.dtype);
   for (size_t i = 0; i < count; i += kTrellisStrip) {
     const size_t size = std::min(kTrellisStrip, count - i);
-    round(reinterpret_cast<const std::byte*>(decoded + i), output.strip(),
-          size);
-    output.Measure(i, size);
+    auto* const exact = reinterpret_cast<std::byte*>(decoded + i);
+    std::byte* const rounded =
+        input.type.dtype == DTypeOf<Real>() ? exact : output.strip();
+    round(exact, rounded, size);
+    output.Measure(rounded, i, size);
   }
 
-  ChunkType type = {kIntegers};
-  if (passes.empty()) type = {kIntegers, input.type.row, input.type.sheet};
+  const ChunkType type =
+      passes.empty() ? ChunkType{kIntegers, input.type.row, input.type.sheet}
+                     : ChunkType{kIntegers};
   NDWIRE_RETURN_IF_ERROR(
       ForEachCodeChunk(passes, count, [&](size_t begin, size_t end) {
-        const Values part = {
-            codes.subspan(begin * sizeof(Real), (end - begin) * sizeof(Real)),
-            sizeof(Real)};
-        return output.PutInner([&](std::span<uint8_t> room) {
-          return WriteChunk({.values = part,
-                             .type = type,
-                             .effort = &kUniformEffort,
-                             .residuals = begin > 0},
-                            room);
-        });
+        return PutCodes(&codes[begin * sizeof(Real)], end - begin, type,
+                        begin > 0, reinterpret_cast<std::byte*>(decoded),
+                        output);
       }));
   return output.Finish();
 }
@@ -240,7 +253,7 @@ absl::StatusOr<GridChunk> WriteTrellis(const GridInput<Real>& input,
                    i + size < count ? values + size : values);
     kernels.follow(&codes[2 * i], size, grid.centre, grid.step,
                    input.type.dtype, output.strip(), Stores::kCached);
-    output.Measure(i, size);
+    output.Measure(output.strip(), i, size);
   }
 
   const Chunk chunk = {
@@ -273,7 +286,7 @@ absl::StatusOr<float> EstimateTrellis(std::span<const Real> sample,
 
 #define NDWIRE_INSTANTIATE(Real)                                          \
   template absl::StatusOr<GridChunk> WriteUniform(                        \
-      const GridInput<Real>&, const Grid<Real>&, const GridPasses&);      \
+      const GridInput<Real>&, const Grid<Real>&, const Pyramid&);         \
   template absl::StatusOr<GridChunk> WriteTrellis(const GridInput<Real>&, \
                                                   const Grid<Real>&);     \
   template absl::StatusOr<float> EstimateTrellis(std::span<const Real>,   \

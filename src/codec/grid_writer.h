@@ -11,7 +11,7 @@
 #include "absl/status/statusor.h"
 #include "src/codec/codec.h"
 #include "src/codec/error_sums.h"
-#include "src/codec/grid_passes.h"
+#include "src/codec/grid_survey.h"
 #include "src/simd/grid.h"
 
 namespace ndwire {
@@ -42,7 +42,7 @@ struct GridChunk {
 template <typename Real>
 absl::StatusOr<GridChunk> WriteUniform(const GridInput<Real>& input,
                                        const Grid<Real>& grid,
-                                       const GridPasses& passes);
+                                       const Pyramid& pyramid);
 
 template <typename Real>
 absl::StatusOr<GridChunk> WriteTrellis(const GridInput<Real>& input,

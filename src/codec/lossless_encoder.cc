@@ -19,8 +19,12 @@ namespace {
 constexpr size_t kLeastCoded = 32;
 // A value rarer than this is not worth a bitmap.
 constexpr float kLeastCommon = 0.03F;
+// With more zeros than this no prefix code can compete, so none is planned.
+constexpr float kSurelySparse = 0.7F;
 // The bytes of a typical bias or norm.
 constexpr size_t kLargestVector = 4096;
+// The bitmap of the finest pass of a grid.
+constexpr size_t kLargestUnsampled = 16384;
 // zstd is tried on this much of a chunk before it gets all.
 constexpr size_t kTrialBytes = 16384;
 
@@ -172,8 +176,16 @@ Written WriteNumbers(const Chunk& chunk, std::span<uint8_t> out) {
   const size_t most = chunk.effort->sample_bytes;
   NDWIRE_ASSIGN_OR_RETURN(const std::span room,
                           chunk.Room(Chunk::Use::kSample, most + kCheckBytes));
-  const Values full = TakeSample(chunk.values, most, room.data());
+  // A bitmap of residuals has many rare bytes. A sample would miss some, and
+  // its code would have to be built twice.
+  const bool whole = chunk.residuals && chunk.size() <= kLargestUnsampled;
+  const Values full =
+      whole ? chunk.values : TakeSample(chunk.values, most, room.data());
   const Values sample = Thin(full, &room[most]);
+  if (chunk.residuals && chunk.can_nest() &&
+      ShareOf(sample, 0) > kSurelySparse) {
+    return WriteSparse(chunk, 0, out);
+  }
   NDWIRE_ASSIGN_OR_RETURN(
       const PlanePlan plan,
       PlanPlanes(full, chunk.values.count(), dtype, *chunk.effort));

@@ -1,7 +1,8 @@
 #include "src/simd/grid.h"
 
 #include <algorithm>
-#include <cmath>
+#include <array>
+#include <bit>
 #include <cstring>
 #include <utility>
 
@@ -17,6 +18,8 @@
 HWY_BEFORE_NAMESPACE();
 namespace ndwire::simd::HWY_NAMESPACE {
 namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
 
 // Calls `pairs(at, even, odd, count)` for each run of alternating rows, and
 // `last(at, even)` for an even row without an odd one. All are offsets.
@@ -125,9 +128,11 @@ void Quantize(const Real* values, size_t count, Real step,
   NDWIRE_VECTORIZE
   for (size_t i = 0; i < count; ++i) {
     const Real steps = (values[i] - predicted[i]) * inverse;
-    const auto code = NearestCode(limits.InRange(values[i]) ? steps : 0);
+    const bool in_range =
+        (values[i] >= limits.low) & (values[i] <= limits.high);
+    const auto code = NearestCode(in_range ? steps : 0);
     predicted[i] = GridValue(code, predicted[i], step);
-    StoreAt(LittleEndian(zigzag ? ZigZag(code) : code), codes, i);
+    StoreAt(zigzag ? ZigZag(code) : code, codes, i);
   }
 }
 
@@ -136,10 +141,17 @@ void Dequantize(const std::byte* codes, size_t count, Real step, bool zigzag,
                 Real* predicted) {
   NDWIRE_VECTORIZE
   for (size_t i = 0; i < count; ++i) {
-    const auto code = LittleEndian(LoadAt<GridCode<Real>>(codes, i));
+    const auto code = LoadAt<GridCode<Real>>(codes, i);
     predicted[i] =
         GridValue(zigzag ? UnZigZag(code) : code, predicted[i], step);
   }
+}
+
+template <typename Real>
+size_t CodeWidth(const std::byte* codes, size_t count) {
+  GridCode<Real> any = 0;
+  for (size_t i = 0; i < count; ++i) any |= LoadAt<GridCode<Real>>(codes, i);
+  return std::bit_ceil<size_t>((std::bit_width(any) + 7) / 8);
 }
 
 template <typename Real>
@@ -147,46 +159,57 @@ Deviation Measure(const Real* values, const Real* decoded, size_t count,
                   GridLimits<Real> limits, Real unit, uint32_t first,
                   uint32_t* kept) {
   // The same number on every path, so that the sums round alike.
-  constexpr size_t kSums = 32;
-  Real squares[kSums] = {};
-  Real largest[kSums] = {};
-  Real missed[kSums] = {};
-  const Real inverse = 1 / unit;
-  const auto meets = [&](size_t i) HWY_ATTR {
-    return limits.InRange(values[i]) &
-           (std::abs(values[i] - decoded[i]) <= limits.bound);
-  };
-  const auto add = [&](size_t i, size_t sum) HWY_ATTR {
-    const Real error = meets(i) ? std::abs(values[i] - decoded[i]) : 0;
-    squares[sum] += (error * inverse) * (error * inverse);
-    largest[sum] = error > largest[sum] ? error : largest[sum];
-    missed[sum] = meets(i) ? missed[sum] : 1;
+  constexpr size_t kSums = 16;
+  const hn::CappedTag<Real, kSums> d;
+  constexpr size_t kLanes = hn::MaxLanes(d);
+  std::array<hn::Vec<decltype(d)>, kSums / kLanes> squares{};
+  auto largest = hn::Zero(d);
+  Deviation deviation;
+  const auto add = [&](const Real* from, const Real* to, size_t at) HWY_ATTR {
+    HWY_UNROLL(4)
+    for (size_t i = 0; i < kSums; i += kLanes) {
+      const auto value = hn::LoadU(d, from + i);
+      const auto error = hn::Abs(hn::Sub(value, hn::LoadU(d, to + i)));
+      const auto meets =
+          hn::And(hn::And(hn::Ge(value, hn::Set(d, limits.low)),
+                          hn::Le(value, hn::Set(d, limits.high))),
+                  hn::Le(error, hn::Set(d, limits.bound)));
+      const auto counted = hn::IfThenElseZero(meets, error);
+      const auto units = hn::Mul(counted, hn::Set(d, 1 / unit));
+      squares[i / kLanes] = hn::Add(squares[i / kLanes], hn::Mul(units, units));
+      largest = hn::Max(largest, counted);
+      if (hn::AllTrue(d, meets)) [[likely]]
+        continue;
+      uint8_t bits[8] = {};
+      hn::StoreMaskBits(d, hn::Not(meets), bits);
+      for (auto rest = LoadLittle<uint32_t>(bits); rest != 0;
+           rest &= rest - 1) {
+        kept[deviation.kept++] = first + at + i + std::countr_zero(rest);
+      }
+    }
   };
   size_t at = 0;
-  for (; at + kSums <= count; at += kSums) {
-    NDWIRE_KEEP_LOOP
-    for (size_t sum = 0; sum < kSums; ++sum) add(at + sum, sum);
-  }
-  for (size_t sum = 0; at + sum < count; ++sum) add(at + sum, sum);
+  for (; at + kSums <= count; at += kSums) add(values + at, decoded + at, at);
+  Real lanes[2][kSums];
+  std::fill_n(lanes[0], kSums, limits.low);
+  std::fill_n(lanes[1], kSums, limits.low);
+  std::copy(values + at, values + count, lanes[0]);
+  std::copy(decoded + at, decoded + count, lanes[1]);
+  add(lanes[0], lanes[1], at);
 
-  Deviation deviation;
-  bool any = false;
-  for (size_t sum = 0; sum < kSums; ++sum) {
-    deviation.squares += double{squares[sum]} * unit * unit;
-    deviation.max = std::max<double>(deviation.max, largest[sum]);
-    any |= missed[sum] != 0;
+  for (size_t i = 0; i < kSums; i += kLanes) {
+    hn::StoreU(squares[i / kLanes], d, lanes[0] + i);
   }
-  for (size_t i = 0; any && i < count; ++i) {
-    kept[deviation.kept] = first + i;
-    deviation.kept += meets(i) ? 0 : 1;
-  }
+  for (const Real sum : lanes[0])
+    deviation.squares += double{sum} * unit * unit;
+  deviation.max = hn::GetLane(hn::MaxOfLanes(d, largest));
   return deviation;
 }
 
 template <typename Real>
-constexpr GridKernels<Real> kKernels = {Split<Real>,      Merge<Real>,
-                                        Predict<Real>,    Quantize<Real>,
-                                        Dequantize<Real>, Measure<Real>};
+constexpr GridKernels<Real> kKernels = {
+    Split<Real>,      Merge<Real>,     Predict<Real>, Quantize<Real>,
+    Dequantize<Real>, CodeWidth<Real>, Measure<Real>};
 
 }  // namespace
 

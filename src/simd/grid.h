@@ -1,5 +1,5 @@
 // The steps of the uniform grid, as src/scalar/grid.h defines them. Codes are
-// little-endian. `Real` is float or double.
+// GridCodes in host order. `Real` is float or double.
 
 #ifndef NDWIRE_SRC_SIMD_GRID_H_
 #define NDWIRE_SRC_SIMD_GRID_H_
@@ -14,10 +14,6 @@ namespace ndwire::simd {
 // What a value must meet to be left to its code, and not kept exactly.
 template <typename Real>
 struct GridLimits {
-  [[gnu::always_inline]] bool InRange(Real value) const {
-    return (value >= low) & (value <= high);
-  }
-
   Real low;
   Real high;
   // Of the error.
@@ -50,9 +46,11 @@ struct GridKernels {
   void (*dequantize)(const std::byte* codes, size_t count, Real step,
                      bool zigzag, Real* predicted);
 
-  // Appends to `kept` the position of each value that misses the limits,
-  // counted from `first`; one more place may be written. `unit` is about the
-  // size of an error.
+  // The fewest bytes that hold each code: 1, 2, 4 or 8.
+  size_t (*code_width)(const std::byte* codes, size_t count);
+
+  // Writes to `kept` the position of each value that misses the limits, counted
+  // from `first`. `unit` is about the size of an error.
   Deviation (*measure)(const Real* values, const Real* decoded, size_t count,
                        GridLimits<Real> limits, Real unit, uint32_t first,
                        uint32_t* kept);
