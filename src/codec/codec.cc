@@ -3,6 +3,8 @@
 #include <bit>
 
 #include "absl/strings/str_format.h"
+#include "src/codec/blocks.h"
+#include "src/codec/grid.h"
 #include "src/codec/lossless.h"
 #include "src/codec/zstd.h"
 #include "src/core/allocator.h"
@@ -69,8 +71,12 @@ absl::StatusOr<size_t> EncodeChunk(const Codec& codec, const ChunkType& type,
 absl::Status DecodeChunk(const Codec& codec, const ChunkType& type,
                          std::span<const std::byte> coded,
                          std::span<std::byte> values, Stores stores) {
-  if (codec.lossy()) return absl::UnimplementedError(CodecSpec(codec));
   const DType dtype = type.dtype;
+  if (codec.kind == Codec::Kind::kBlocks) {
+    NDWIRE_RETURN_IF_ERROR(CheckDecodable(codec));
+    return DecodeBlocks(codec.format, type, coded, values, stores);
+  }
+  if (codec.lossy()) return DecodeGrid(dtype, coded, values, stores);
   NDWIRE_RETURN_IF_ERROR(
       DecodeLittleEndian(codec, dtype, coded, values, stores));
   if constexpr (kBigEndianHost) {
