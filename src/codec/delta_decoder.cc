@@ -22,26 +22,18 @@ namespace {
 
 absl::Status CutShort() { return absl::DataLossError("it is cut short"); }
 
-// `values` become `old`, which they may be, but with `news` at `positions`.
+// Of a chunk in the cache, as the base's is, memcpy is faster than streaming.
+void CopyOld(const Values& old, std::span<std::byte> values) {
+  if (values.empty() || values.data() == old.bytes.data()) return;
+  std::memcpy(values.data(), old.bytes.data(), values.size());
+}
+
 template <typename T>
-void Patch(const std::byte* old, std::span<const uint32_t> positions,
-           const std::byte* news, std::span<std::byte> values, Stores stores) {
-  size_t next = 0;
-  const auto make = [&](size_t begin, size_t count, std::byte* block) {
-    if (block != old) {
-      std::memcpy(block, old + begin * sizeof(T), count * sizeof(T));
-    }
-    size_t i = next;
-    for (; i < positions.size() && positions[i] < begin + count; ++i) {
-      std::memcpy(block + (positions[i] - begin) * sizeof(T),
-                  news + i * sizeof(T), sizeof(T));
-    }
-    next = i;
-  };
-  if (stores == Stores::kStreaming) {
-    simd::Stream(values.data(), values.size() / sizeof(T), sizeof(T), make);
-  } else {
-    make(0, values.size() / sizeof(T), values.data());
+void Patch(std::span<const uint32_t> positions, const std::byte* news,
+           std::byte* values) {
+  for (const uint32_t position : positions) {
+    std::memcpy(values + position * sizeof(T), news, sizeof(T));
+    news += sizeof(T);
   }
 }
 
@@ -60,18 +52,18 @@ class Decoder {
       return absl::UnimplementedError(
           absl::StrFormat("its form, %d, needs a newer ndwire", form));
     }
-    if (selection == Selection::kGaps) return ReadGaps(values, stores);
+    if (selection == Selection::kGaps) return ReadGaps(values);
     if (selection == Selection::kBitmap) return ReadBitmap(values, stores);
     if (selection == Selection::kAll) {
-      if (values.empty()) return ReadChanges(base_).status();
+      if (values.empty()) {
+        NDWIRE_ASSIGN_OR_RETURN(values, Room(Use::kValues, base_.bytes.size()));
+      }
       return ReadChanges(base_, values, stores);
     }
     if (form != 0 || !in_.rest().empty()) {
       return absl::DataLossError("it selects no value, but goes on");
     }
-    if (!values.empty() && values.data() != base_.bytes.data()) {
-      simd::CopyBytes(base_.bytes.data(), values.data(), values.size(), stores);
-    }
+    CopyOld(base_, values);
     return absl::OkStatus();
   }
 
@@ -86,7 +78,7 @@ class Decoder {
                           stores);
   }
 
-  absl::Status ReadGaps(std::span<std::byte> values, Stores stores) {
+  absl::Status ReadGaps(std::span<std::byte> values) {
     const size_t changed = in_.Get(sizeof(uint32_t));
     if (changed == 0 || changed > base_.count()) {
       return absl::DataLossError(absl::StrFormat(
@@ -106,12 +98,14 @@ class Decoder {
       return absl::DataLossError(absl::StrFormat(
           "its gaps reach value %d among %d", end - 1, base_.count()));
     }
-    NDWIRE_ASSIGN_OR_RETURN(const Values old,
-                            GatherAt(base_, positions, Use::kOld));
-    NDWIRE_ASSIGN_OR_RETURN(const std::byte* news, ReadChanges(old));
+    NDWIRE_ASSIGN_OR_RETURN(const std::span selected,
+                            Room(Use::kOld, changed * base_.width));
+    GatherAt(base_, positions, selected.data());
+    NDWIRE_RETURN_IF_ERROR(ReadChanges({selected, base_.width}, selected));
     if (values.empty()) return absl::OkStatus();
+    CopyOld(base_, values);
     WithUnsigned(base_.width, []<typename T>(T) { return &Patch<T>; })(
-        base_.bytes.data(), positions, news, values, stores);
+        positions, selected.data(), values.data());
     return absl::OkStatus();
   }
 
@@ -127,24 +121,16 @@ class Decoder {
                             Room(Use::kOld, changed * base_.width));
     simd::GatherMarked(base_.bytes.data(), bitmap, count, base_.width,
                        old.data());
-    NDWIRE_RETURN_IF_ERROR(
-        ReadChanges({old, base_.width}, old, Stores::kCached));
+    NDWIRE_RETURN_IF_ERROR(ReadChanges({old, base_.width}, old));
     if (values.empty()) return absl::OkStatus();
     simd::ScatterMarked(base_.bytes.data(), bitmap, old.data(), count,
                         base_.width, values.data(), stores);
     return absl::OkStatus();
   }
 
-  // Into working memory.
-  absl::StatusOr<const std::byte*> ReadChanges(const Values& old) {
-    NDWIRE_ASSIGN_OR_RETURN(const std::span news,
-                            Room(Use::kValues, old.bytes.size()));
-    NDWIRE_RETURN_IF_ERROR(ReadChanges(old, news, Stores::kCached));
-    return news.data();
-  }
-
+  // `news` may be where `old` lies.
   absl::Status ReadChanges(const Values& old, std::span<std::byte> news,
-                           Stores stores) {
+                           Stores stores = Stores::kCached) {
     if (coding_ == Coding::kValues)
       return ReadInner(dtype_, true, news, stores);
     if (coding_ == Coding::kCells) return ReadCells(old, news, stores);

@@ -1,4 +1,7 @@
-#include <cstring>
+#include <algorithm>
+#include <cstdint>
+#include <span>
+#include <utility>
 
 #include "src/codec/cursor.h"
 #include "src/codec/delta.h"
@@ -17,6 +20,57 @@ namespace {
 // Up to one change in this many values, gaps are smaller than a bitmap.
 constexpr size_t kLeastMeanGap = 16;
 
+// Hashes the base and gathers the changes, a piece at a time, until there are
+// too many for gaps.
+struct SparseScan {
+  absl::Status Run(const Changes& chunk) {
+    const int width = chunk.values.width;
+    const size_t size = chunk.values.bytes.size();
+    const size_t most = chunk.values.count() / kLeastMeanGap;
+    const size_t room = most + std::min(size, kHashPieceBytes) / width;
+    NDWIRE_ASSIGN_OR_RETURN(const std::span numbers,
+                            Room(Use::kPositions, room * sizeof(uint32_t)));
+    NDWIRE_ASSIGN_OR_RETURN(const std::span olds,
+                            Room(Use::kOld, most * width));
+    NDWIRE_ASSIGN_OR_RETURN(const std::span news,
+                            Room(Use::kValues, most * width));
+    size_t found = 0;
+    // Where the last change ends, counted from the piece. It wraps below 0.
+    uint32_t end = 0;
+    while (scanned_bytes < size) {
+      const size_t piece = std::min(kHashPieceBytes, size - scanned_bytes);
+      const Values old = {chunk.old.bytes.subspan(scanned_bytes, piece), width};
+      const Values values = {chunk.values.bytes.subspan(scanned_bytes, piece),
+                             width};
+      hash = HashOfBase(old.bytes, hash);
+      scanned_bytes += piece;
+      auto* const next = reinterpret_cast<uint32_t*>(numbers.data()) + found;
+      const std::span positions(
+          next, simd::ListChanges(old.bytes.data(), values.bytes.data(),
+                                  old.count(), width, next));
+      too_many = found + positions.size() > most;
+      if (too_many) return absl::OkStatus();
+      GatherAt(old, positions, olds.data() + found * width);
+      GatherAt(values, positions, news.data() + found * width);
+      found += positions.size();
+      for (uint32_t& position : positions) {
+        position = LittleEndian(position - std::exchange(end, position + 1));
+      }
+      end -= old.count();
+    }
+    gaps = {numbers.first(found * sizeof(uint32_t)), sizeof(uint32_t)};
+    changes = {{olds.first(found * width), width},
+               {news.first(found * width), width}};
+    return absl::OkStatus();
+  }
+
+  size_t scanned_bytes = 0;
+  uint64_t hash = 0;
+  bool too_many = false;
+  Values gaps;
+  Changes changes;
+};
+
 // Writes all that follows the hash.
 class Encoder {
  public:
@@ -26,22 +80,25 @@ class Encoder {
   // Fails if `out` is too small, which it is only if the chunk would grow.
   const OutCursor& cursor() const { return out_; }
 
-  absl::Status Write(const Changes& chunk) {
+  // Returns the hash of the base.
+  absl::StatusOr<uint64_t> Write(const Changes& chunk) {
     NDWIRE_ASSIGN_OR_RETURN(const bool dense, LooksDense(chunk));
-    if (dense) return WriteChanges(Selection::kAll, chunk);
-    const size_t count = chunk.values.count();
-    NDWIRE_ASSIGN_OR_RETURN(const std::span bitmap,
-                            Room(Use::kBitmap, PackedSize(count, 1)));
-    const size_t changed =
-        simd::MarkChanges(chunk.old.bytes.data(), chunk.values.bytes.data(),
-                          count, chunk.values.width, AsOctets(bitmap).data());
-    if (changed == 0) {
+    SparseScan scan;
+    if (!dense) NDWIRE_RETURN_IF_ERROR(scan.Run(chunk));
+    const std::span rest = chunk.old.bytes.subspan(scan.scanned_bytes);
+    const uint64_t hash = HashOfBase(rest, scan.hash);
+    if (dense) {
+      NDWIRE_RETURN_IF_ERROR(WriteChanges(Selection::kAll, chunk));
+    } else if (scan.too_many) {
+      NDWIRE_RETURN_IF_ERROR(WriteBitmap(chunk));
+    } else if (scan.gaps.count() == 0) {
       SetForm(Selection::kNone, Coding::kValues);
-      return absl::OkStatus();
+    } else {
+      out_.Put(scan.gaps.count(), sizeof(uint32_t));
+      NDWIRE_RETURN_IF_ERROR(WriteInner(scan.gaps, false));
+      NDWIRE_RETURN_IF_ERROR(WriteChanges(Selection::kGaps, scan.changes));
     }
-    return changed * kLeastMeanGap <= count
-               ? WriteGaps(chunk, AsOctets(bitmap).data(), changed)
-               : WriteBitmap(chunk, bitmap, changed);
+    return hash;
   }
 
   absl::Status WriteValues(Selection selection, const Values& values) {
@@ -87,31 +144,13 @@ class Encoder {
     return absl::OkStatus();
   }
 
-  absl::Status WriteGaps(const Changes& chunk, const uint8_t* bitmap,
-                         size_t changed) {
-    NDWIRE_ASSIGN_OR_RETURN(const std::span room,
-                            Room(Use::kPositions, changed * sizeof(uint32_t)));
-    const std::span positions(reinterpret_cast<uint32_t*>(room.data()),
-                              changed);
-    simd::ListMarks(bitmap, chunk.values.count(), positions.data());
-    Changes changes;
-    NDWIRE_ASSIGN_OR_RETURN(changes.values,
-                            GatherAt(chunk.values, positions, Use::kValues));
-    NDWIRE_ASSIGN_OR_RETURN(changes.old,
-                            GatherAt(chunk.old, positions, Use::kOld));
-    uint32_t next = 0;
-    for (uint32_t& position : positions) {
-      const uint32_t gap = position - next;
-      next = position + 1;
-      position = LittleEndian(gap);
-    }
-    out_.Put(changed, sizeof(uint32_t));
-    NDWIRE_RETURN_IF_ERROR(WriteInner({room, sizeof(uint32_t)}, false));
-    return WriteChanges(Selection::kGaps, changes);
-  }
-
-  absl::Status WriteBitmap(const Changes& chunk,
-                           std::span<const std::byte> bitmap, size_t changed) {
+  absl::Status WriteBitmap(const Changes& chunk) {
+    const size_t count = chunk.values.count();
+    NDWIRE_ASSIGN_OR_RETURN(const std::span bitmap,
+                            Room(Use::kBitmap, PackedSize(count, 1)));
+    const size_t changed =
+        simd::MarkChanges(chunk.old.bytes.data(), chunk.values.bytes.data(),
+                          count, chunk.values.width, AsOctets(bitmap).data());
     const auto gather = [&](const Values& all,
                             Use use) -> absl::StatusOr<Values> {
       NDWIRE_ASSIGN_OR_RETURN(const std::span room,
@@ -193,15 +232,14 @@ absl::StatusOr<size_t> EncodeDelta(const ChunkType& type, bool fast,
   const std::span body = out.subspan(sizeof(uint64_t));
 
   delta::Encoder encoder(type, fast, body);
-  NDWIRE_RETURN_IF_ERROR(encoder.Write(chunk));
+  NDWIRE_ASSIGN_OR_RETURN(const uint64_t hash, encoder.Write(chunk));
+  StoreLittle(hash, out.data());
   if (!encoder.cursor().ok() ||
       body.size() - encoder.cursor().rest().size() > values.size() + 2) {
     encoder = delta::Encoder(type, fast, body);
     NDWIRE_RETURN_IF_ERROR(
         encoder.WriteValues(delta::Selection::kAll, chunk.values));
   }
-  // Last, when the base is in the cache.
-  StoreLittle(delta::HashOfBase(base), out.data());
   return out.size() - encoder.cursor().rest().size();
 }
 

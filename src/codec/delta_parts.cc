@@ -1,5 +1,6 @@
 #include "src/codec/delta_parts.h"
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstring>
@@ -51,23 +52,24 @@ absl::StatusOr<std::span<const std::byte>> AsLittleEndian(
   return swapped;
 }
 
-uint64_t HashOfBase(std::span<const std::byte> base) {
-  return simd::Checksum(base, 0);
+uint64_t HashOfBase(std::span<const std::byte> base, uint64_t before) {
+  for (size_t at = 0; at < base.size(); at += kHashPieceBytes) {
+    before = simd::Checksum(
+        base.subspan(at, std::min(kHashPieceBytes, base.size() - at)), before);
+  }
+  return before;
 }
 
-absl::StatusOr<Values> GatherAt(const Values& values,
-                                std::span<const uint32_t> positions, Use use) {
-  NDWIRE_ASSIGN_OR_RETURN(const std::span room,
-                          Room(use, positions.size() * values.width));
+void GatherAt(const Values& values, std::span<const uint32_t> positions,
+              std::byte* to) {
   WithUnsigned(values.width, [&]<typename T>(T) {
     const std::byte* const from = values.bytes.data();
-    std::byte* to = room.data();
+    std::byte* next = to;
     for (const uint32_t position : positions) {
-      std::memcpy(to, from + position * sizeof(T), sizeof(T));
-      to += sizeof(T);
+      std::memcpy(next, from + position * sizeof(T), sizeof(T));
+      next += sizeof(T);
     }
   });
-  return Values{room, values.width};
 }
 
 }  // namespace ndwire::delta

@@ -50,12 +50,16 @@ absl::StatusOr<std::span<std::byte>> Room(Use use, size_t size);
 absl::StatusOr<std::span<const std::byte>> AsLittleEndian(
     DType dtype, std::span<const std::byte> values, Use use);
 
-// Of little-endian values.
-uint64_t HashOfBase(std::span<const std::byte> base);
+// The base is hashed in pieces, so that each can be compared while it is in the
+// cache.
+inline constexpr size_t kHashPieceBytes = size_t{64} << 10;
 
-// Copies the values at `positions` to `use`.
-absl::StatusOr<Values> GatherAt(const Values& values,
-                                std::span<const uint32_t> positions, Use use);
+// Of little-endian values that follow whole pieces whose hash is `before`.
+uint64_t HashOfBase(std::span<const std::byte> base, uint64_t before = 0);
+
+// Copies the values at `positions` to `to`.
+void GatherAt(const Values& values, std::span<const uint32_t> positions,
+              std::byte* to);
 
 }  // namespace ndwire::delta
 

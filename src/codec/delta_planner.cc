@@ -20,6 +20,8 @@ namespace {
 constexpr size_t kMostSampled = 8192;
 // At this many bits a value, no other coding is worth the time to estimate.
 constexpr float kSmallEnough = 4;
+// And at this many, no wider cell.
+constexpr float kStepOrTwo = 2.1F;
 
 // The same places of both.
 absl::StatusOr<Changes> Sample(const Changes& changes) {
@@ -110,6 +112,7 @@ float FitCells(const Changes& sample, size_t count, Cells& cells) {
   };
   // A cell for each float suits moves of a step or two at any exponent.
   const float stepwise = estimate(1);
+  if (stepwise < kStepOrTwo) return stepwise;
   uint32_t best = GuessExponent(cells, sample);
   float bits = estimate(best);
   for (const int step : {-1, 1}) {

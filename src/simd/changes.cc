@@ -7,6 +7,7 @@
 #include "src/scalar/planes.h"
 #include "src/scalar/predict.h"
 #include "src/scalar/width.h"
+#include "src/simd/read_ahead.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "src/simd/changes.cc"
@@ -37,38 +38,70 @@ HWY_INLINE ByteMask MarkedBytes(uint64_t word) {
 }
 #endif
 
+// Bit j says whether value j of `count`, at most 64, differs.
 template <typename T>
-size_t MarkAs(const std::byte* old, const std::byte* values, size_t count,
-              uint8_t* bitmap) {
-  size_t found = 0;
-  size_t i = 0;
+HWY_INLINE uint64_t Compare(const std::byte* old, const std::byte* values,
+                            size_t count) {
+  uint64_t word = 0;
 #if NDWIRE_VECTOR_BYTES
-  const hn::ScalableTag<T> d;
-  for (; i + 64 <= count; i += 64) {
-    uint64_t same = 0;
+  if (HWY_LIKELY(count >= 64)) {
+    const hn::ScalableTag<T> d;
     HWY_UNROLL(8)
     for (size_t j = 0; j < 64; j += hn::MaxLanes(d)) {
-      const size_t at = (i + j) * sizeof(T);
+      const size_t at = j * sizeof(T);
       uint8_t bits[8] = {};
       hn::StoreMaskBits(
           d, hn::Eq(As<T>(LoadBytes(old + at)), As<T>(LoadBytes(values + at))),
           bits);
-      same |= LoadLittle<uint64_t>(bits) << j;
+      word |= LoadLittle<uint64_t>(bits) << j;
     }
-    StoreLittle(~same, bitmap + i / 8);
-    found += std::popcount(~same);
+    return ~word;
   }
 #endif
-  for (; i < count; i += 64) {
-    uint64_t word = 0;
-    for (size_t j = 0; j < 64 && i + j < count; ++j) {
-      const size_t at = (i + j) * sizeof(T);
-      const bool differs =
-          LoadLittle<T>(old + at) != LoadLittle<T>(values + at);
-      word |= uint64_t{differs ? 1U : 0U} << j;
-    }
+  for (size_t j = 0; j < 64 && j < count; ++j) {
+    const size_t at = j * sizeof(T);
+    const bool differs = LoadLittle<T>(old + at) != LoadLittle<T>(values + at);
+    word |= uint64_t{differs ? 1U : 0U} << j;
+  }
+  return word;
+}
+
+template <typename T>
+size_t MarkAs(const std::byte* old, const std::byte* values, size_t count,
+              uint8_t* bitmap) {
+  size_t found = 0;
+  for (size_t i = 0; i < count; i += 64) {
+    const uint64_t word =
+        Compare<T>(old + i * sizeof(T), values + i * sizeof(T), count - i);
     StoreLittle(word, bitmap + i / 8);
     found += std::popcount(word);
+  }
+  return found;
+}
+
+template <typename T>
+size_t ListAs(const std::byte* old, const std::byte* values, size_t count,
+              uint32_t* positions) {
+  const size_t size = count * sizeof(T);
+  ReadAhead next_old(old + size, size, size + 1);
+  ReadAhead next_values(values + size, size, size + 1);
+  size_t found = 0;
+  for (size_t i = 0; i < count; i += 64) {
+    for (size_t line = 0; line < sizeof(T); ++line) {
+      next_old.Step(64);
+      next_values.Step(64);
+    }
+    uint64_t word =
+        Compare<T>(old + i * sizeof(T), values + i * sizeof(T), count - i);
+    uint32_t* next = positions + found;
+    found += std::popcount(word);
+    // Four at a time, changed or not: an exact loop would end unpredictably.
+    do {
+      for (int j = 0; j < 4; ++j, word &= word - 1) {
+        // The top bit keeps the compiler from branching on zero.
+        *next++ = i + std::countr_zero(word | uint64_t{1} << 63);
+      }
+    } while (word != 0);
   }
   return found;
 }
@@ -161,18 +194,10 @@ size_t MarkChanges(const std::byte* old, const std::byte* values, size_t count,
       old, values, count, bitmap);
 }
 
-void ListMarks(const uint8_t* bitmap, size_t count, uint32_t* positions) {
-  for (uint32_t i = 0; i < count; i += 64) {
-    auto word = LoadLittle<uint64_t>(bitmap + i / 8);
-    uint32_t* next = positions;
-    positions += std::popcount(word);
-    // Four at a time, marks or not: an exact loop would end unpredictably.
-    do {
-      for (int j = 0; j < 4; ++j, word &= word - 1) {
-        *next++ = i + std::countr_zero(word);
-      }
-    } while (word != 0);
-  }
+size_t ListChanges(const std::byte* old, const std::byte* values, size_t count,
+                   int width, uint32_t* positions) {
+  return WithUnsigned(width, []<typename T>(T) { return &ListAs<T>; })(
+      old, values, count, positions);
 }
 
 void GatherMarked(const std::byte* values, const uint8_t* bitmap, size_t count,
@@ -207,7 +232,7 @@ HWY_AFTER_NAMESPACE();
 namespace ndwire::simd {
 
 HWY_EXPORT(MarkChanges);
-HWY_EXPORT(ListMarks);
+HWY_EXPORT(ListChanges);
 HWY_EXPORT(GatherMarked);
 HWY_EXPORT(ScatterMarked);
 HWY_EXPORT(SubtractOld);
@@ -218,8 +243,10 @@ size_t MarkChanges(const std::byte* old, const std::byte* values, size_t count,
   return HWY_DYNAMIC_DISPATCH(MarkChanges)(old, values, count, width, bitmap);
 }
 
-void ListMarks(const uint8_t* bitmap, size_t count, uint32_t* positions) {
-  HWY_DYNAMIC_DISPATCH(ListMarks)(bitmap, count, positions);
+size_t ListChanges(const std::byte* old, const std::byte* values, size_t count,
+                   int width, uint32_t* positions) {
+  return HWY_DYNAMIC_DISPATCH(ListChanges)(old, values, count, width,
+                                           positions);
 }
 
 void GatherMarked(const std::byte* values, const uint8_t* bitmap, size_t count,

@@ -17,9 +17,10 @@ namespace ndwire::simd {
 size_t MarkChanges(const std::byte* old, const std::byte* values, size_t count,
                    int width, uint8_t* bitmap);
 
-// The positions of the marks of such a bitmap, in order. `positions` needs
-// slack too.
-void ListMarks(const uint8_t* bitmap, size_t count, uint32_t* positions);
+// Lists their positions instead. `positions` needs slack too. Meanwhile it
+// fetches as many values again from after both, for the next call.
+size_t ListChanges(const std::byte* old, const std::byte* values, size_t count,
+                   int width, uint32_t* positions);
 
 // Copies the marked values to `marked`.
 void GatherMarked(const std::byte* values, const uint8_t* bitmap, size_t count,
