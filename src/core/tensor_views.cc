@@ -9,6 +9,7 @@
 
 #include "absl/strings/str_format.h"
 #include "ndwire/tensor.h"
+#include "src/core/range.h"
 #include "src/core/status.h"
 
 namespace ndwire {
@@ -21,25 +22,6 @@ absl::StatusOr<int> ResolveAxis(int64_t axis, size_t rank) {
         absl::StrFormat("there is no axis %d in rank %d", axis, rank));
   }
   return static_cast<int>(axis < 0 ? axis + count : axis);
-}
-
-struct Span {
-  int64_t start;
-  int64_t count;
-};
-
-Span ResolveRange(const Range& range, int64_t extent) {
-  const bool up = range.step > 0;
-  const int64_t low = up ? 0 : -1;
-  const int64_t high = up ? extent : extent - 1;
-  const auto resolve = [&](std::optional<int64_t> index, int64_t otherwise) {
-    return index ? std::clamp(*index < 0 ? *index + extent : *index, low, high)
-                 : otherwise;
-  };
-  const int64_t start = resolve(range.start, up ? low : high);
-  const int64_t distance = resolve(range.stop, up ? high : low) - start;
-  if (up ? distance <= 0 : distance >= 0) return {0, 0};
-  return {start, (distance - (up ? 1 : -1)) / range.step + 1};
 }
 
 // Strides that view `from` as `shape`, both read in C order.
@@ -81,6 +63,23 @@ absl::StatusOr<Dims> ResolveShape(Dims shape, int64_t size, size_t width) {
 
 }  // namespace
 
+absl::StatusOr<ResolvedRange> ResolveRange(const Range& range, int64_t extent) {
+  if (range.step == 0) {
+    return absl::InvalidArgumentError("the step of a slice must not be 0");
+  }
+  const bool up = range.step > 0;
+  const int64_t low = up ? 0 : -1;
+  const int64_t high = up ? extent : extent - 1;
+  const auto resolve = [&](std::optional<int64_t> index, int64_t otherwise) {
+    return index ? std::clamp(*index < 0 ? *index + extent : *index, low, high)
+                 : otherwise;
+  };
+  const int64_t start = resolve(range.start, up ? low : high);
+  const int64_t distance = resolve(range.stop, up ? high : low) - start;
+  if (up ? distance <= 0 : distance >= 0) return ResolvedRange{0, 0};
+  return ResolvedRange{start, (distance - (up ? 1 : -1)) / range.step + 1};
+}
+
 const Quantization* Tensor::per_axis() const {
   const std::optional<Quantization>& quantization = params().quantization;
   return quantization && quantization->axis ? &*quantization : nullptr;
@@ -119,10 +118,9 @@ Tensor Tensor::Transpose() const {
 
 absl::StatusOr<Tensor> Tensor::Slice(int axis, const Range& range) const {
   NDWIRE_ASSIGN_OR_RETURN(axis, ResolveAxis(axis, rank()));
-  if (range.step == 0) {
-    return absl::InvalidArgumentError("the step of a slice must not be 0");
-  }
-  const auto [start, count] = ResolveRange(range, shape_[axis]);
+  NDWIRE_ASSIGN_OR_RETURN(const ResolvedRange resolved,
+                          ResolveRange(range, shape_[axis]));
+  const auto [start, count] = resolved;
   Tensor view = *this;
   view.shape_[axis] = count;
   if (count > 1) view.strides_[axis] *= range.step;

@@ -29,10 +29,11 @@ FrameRef ParseRef(const fb::FrameRef* ref) {
 absl::StatusOr<Index> Index::Parse(const Buffer& body) {
   NDWIRE_ASSIGN_OR_RETURN(const fb::Index* table,
                           VerifiedRoot<fb::Index>(body.span(), kWhat));
-  if (table->required_features() != fb::IndexFeature::NONE) {
+  const fb::IndexFeature features = table->required_features();
+  if ((features | fb::IndexFeature::ANY) != fb::IndexFeature::ANY) {
     return absl::UnimplementedError(
         absl::StrFormat("the index's feature set %d needs a newer ndwire",
-                        static_cast<uint64_t>(table->required_features())));
+                        static_cast<uint64_t>(features)));
   }
   const Elements entries(table->entries());
   NDWIRE_RETURN_IF_ERROR(
@@ -43,6 +44,18 @@ absl::StatusOr<Index> Index::Parse(const Buffer& body) {
   Elements(table->chunk_checksums()).CopyTo(index.chunk_checksums_);
   index.side_frames_ = {ParseRef(table->metadata()), ParseRef(table->tree()),
                         ParseRef(table->origin())};
+  if ((features & fb::IndexFeature::Chained) != fb::IndexFeature::NONE) {
+    index.previous_frame_ = ParseRef(table->previous());
+    Elements(table->removed()).CopyTo(index.removed_);
+    Elements(table->replaced()).CopyTo(index.replaced_);
+    if (index.previous_frame_.offset == 0) {
+      return Malformed(kWhat, "it is chained, but to nothing");
+    }
+  }
+  if ((features & fb::IndexFeature::TreeEdits) != fb::IndexFeature::NONE) {
+    const auto edits = std::as_bytes(std::span(TextOf(table->tree_edits())));
+    index.tree_edits_.assign(edits.begin(), edits.end());
+  }
   if (const auto* descriptors = table->descriptors()) {
     const ptrdiff_t start =
         reinterpret_cast<const std::byte*>(descriptors->Data()) - body.data();
@@ -75,7 +88,7 @@ absl::StatusOr<Index> Index::Parse(const Buffer& body) {
 
 absl::Status Index::AddArray(uint64_t payload, ByteSpan descriptor,
                              uint64_t chunks) {
-  const uint64_t arrays = size() + 1;
+  const uint64_t arrays = entries_.size() + 1;
   const uint64_t descriptor_end = descriptors().size() + descriptor.size();
   const uint64_t chunk_end = chunk_sizes_.size() + chunks;
   NDWIRE_RETURN_IF_ERROR(
@@ -83,9 +96,9 @@ absl::Status Index::AddArray(uint64_t payload, ByteSpan descriptor,
   NDWIRE_RETURN_IF_ERROR(
       CheckLimit("the number of chunks", chunk_end, kMaxChunks));
   NDWIRE_RETURN_IF_ERROR(CheckLimit("the size of the index",
-                                    kFixedBytes + arrays * kBytesPerArray +
-                                        descriptor_end +
-                                        chunk_end * kBytesPerChunk,
+                                    EncodedBytes() + kBytesPerArray +
+                                        descriptor.size() +
+                                        chunks * kBytesPerChunk,
                                     kMaxFrameBytes));
   const size_t start = added_.size();
   added_.resize(descriptor_end / 8);
@@ -102,15 +115,16 @@ void Index::AddChunk(uint32_t size, uint64_t checksum) {
 }
 
 absl::Status Index::SortNames() {
-  by_name_.resize(size());
-  if (size() < 2) return absl::OkStatus();
-  std::vector<std::pair<std::string_view, uint32_t>> names(size());
-  for (uint32_t i = 0; i < size(); ++i) {
+  const size_t count = entries_.size();
+  by_name_.resize(count);
+  if (count < 2) return absl::OkStatus();
+  std::vector<std::pair<std::string_view, uint32_t>> names(count);
+  for (uint32_t i = 0; i < count; ++i) {
     NDWIRE_ASSIGN_OR_RETURN(names[i].first, Name(i));
     names[i].second = i;
   }
   std::ranges::sort(names);
-  for (size_t i = 0; i < size(); ++i) {
+  for (size_t i = 0; i < count; ++i) {
     if (i > 0 && names[i].first == names[i - 1].first) {
       return absl::DataLossError("two arrays are named " +
                                  Quoted(names[i].first));
@@ -120,14 +134,18 @@ absl::Status Index::SortNames() {
   return absl::OkStatus();
 }
 
+uint64_t Index::EncodedBytes() const {
+  return kFixedBytes + descriptors().size() + entries_.size() * kBytesPerArray +
+         chunk_sizes_.size() * kBytesPerChunk + tree_edits_.size() +
+         (removed_.size() + replaced_.size()) * sizeof(uint32_t);
+}
+
 std::vector<std::byte> Index::Encode() const {
   const ByteSpan blob = descriptors();
-  flatbuffers::FlatBufferBuilder builder(kFixedBytes + blob.size() +
-                                         size() * kBytesPerArray +
-                                         chunk_sizes_.size() * kBytesPerChunk);
+  flatbuffers::FlatBufferBuilder builder(EncodedBytes());
   fb::Entry* entry = nullptr;
   const auto entries =
-      builder.CreateUninitializedVectorOfStructs(size(), &entry);
+      builder.CreateUninitializedVectorOfStructs(entries_.size(), &entry);
   for (const auto& [payload, descriptor_end, chunk_end] : entries_) {
     *entry++ = {payload, descriptor_end, chunk_end};
   }
@@ -137,6 +155,14 @@ std::vector<std::byte> Index::Encode() const {
   const auto checksums = CreateVector(builder, chunk_checksums_);
   const auto sizes = CreateVector(builder, chunk_sizes_);
   const auto by_name = CreateVector(builder, by_name_);
+  const auto removed = CreateVector(builder, removed_);
+  const auto replaced = CreateVector(builder, replaced_);
+  const auto tree_edits = CreateText(
+      builder,
+      {reinterpret_cast<const char*>(tree_edits_.data()), tree_edits_.size()});
+  auto features = fb::IndexFeature::NONE;
+  if (previous_ != nullptr) features |= fb::IndexFeature::Chained;
+  if (!tree_edits_.empty()) features |= fb::IndexFeature::TreeEdits;
 
   fb::IndexBuilder table(builder);
   const auto add = [&](auto add_field, const FrameRef& ref) {
@@ -146,6 +172,11 @@ std::vector<std::byte> Index::Encode() const {
   add(&fb::IndexBuilder::add_metadata, side_frames_.metadata);
   add(&fb::IndexBuilder::add_tree, side_frames_.tree);
   add(&fb::IndexBuilder::add_origin, side_frames_.origin);
+  add(&fb::IndexBuilder::add_previous, previous_frame_);
+  table.add_required_features(features);
+  table.add_removed(removed);
+  table.add_replaced(replaced);
+  table.add_tree_edits(tree_edits);
   table.add_entries(entries);
   table.add_descriptors(descriptors);
   table.add_by_name(by_name);
@@ -154,20 +185,21 @@ std::vector<std::byte> Index::Encode() const {
   return FinishedCopy(builder, table.Finish());
 }
 
-Index::Array Index::operator[](size_t array) const {
-  const Entry before = array > 0 ? entries_[array - 1] : Entry();
-  const Entry& entry = entries_[array];
-  const size_t chunks = entry.chunk_end - before.chunk_end;
-  return {entry.payload,
+Index::Array Index::Own(size_t entry) const {
+  const Entry before = entry > 0 ? entries_[entry - 1] : Entry();
+  const auto& [payload, descriptor_end, chunk_end] = entries_[entry];
+  const size_t chunks = chunk_end - before.chunk_end;
+  return {payload,
           descriptors().subspan(before.descriptor_end,
-                                entry.descriptor_end - before.descriptor_end),
+                                descriptor_end - before.descriptor_end),
           {chunk_sizes_.data() + before.chunk_end, chunks},
           {chunk_checksums_.data() + before.chunk_end, chunks}};
 }
 
-absl::StatusOr<std::optional<size_t>> Index::Find(std::string_view name) const {
+absl::StatusOr<std::optional<size_t>> Index::FindOwn(
+    std::string_view name) const {
   size_t low = 0;
-  size_t high = size();
+  size_t high = entries_.size();
   while (low < high) {
     const size_t middle = low + (high - low) / 2;
     NDWIRE_ASSIGN_OR_RETURN(const std::string_view found,
@@ -184,7 +216,7 @@ absl::StatusOr<std::optional<size_t>> Index::Find(std::string_view name) const {
 
 absl::Status Index::CheckNames() const {
   std::string_view last;
-  for (size_t i = 0; i < size(); ++i) {
+  for (size_t i = 0; i < entries_.size(); ++i) {
     NDWIRE_ASSIGN_OR_RETURN(const std::string_view name, Name(by_name_[i]));
     if (i > 0 && name <= last) {
       return Malformed(kWhat, absl::StrFormat("the name %s is sorted after %s",
@@ -192,7 +224,7 @@ absl::Status Index::CheckNames() const {
     }
     last = name;
   }
-  return absl::OkStatus();
+  return previous_ ? CheckChainedNames() : absl::OkStatus();
 }
 
 ByteSpan Index::descriptors() const {
@@ -200,8 +232,8 @@ ByteSpan Index::descriptors() const {
   return std::as_bytes(std::span(added_.data(), added_.size()));
 }
 
-absl::StatusOr<std::string_view> Index::Name(size_t array) const {
-  return ParseName((*this)[array].descriptor);
+absl::StatusOr<std::string_view> Index::Name(size_t entry) const {
+  return ParseName(Own(entry).descriptor);
 }
 
 }  // namespace ndwire

@@ -5,5 +5,6 @@ ndwire_layer(io
     reader.cc scan.cc verify.cc walker.cc
     appender.cc chunk_values.cc container_writer.cc copy_archive.cc plan.cc
     repeated_rows.cc save.cc write_arrays.cc writer.cc
+    access.cc find_array.cc read_frames.cc read_slice.cc selection.cc
   USES ndwire_format
   PRIVATE absl::flat_hash_map absl::flat_hash_set)

@@ -23,7 +23,8 @@ class Appender {
     ByteSpan bytes;
   };
 
-  explicit Appender(Sink& sink) : sink_(&sink) {}
+  explicit Appender(Sink& sink, uint64_t offset = 0)
+      : sink_(&sink), block_offset_(offset) {}
   // `memory` must have room for all that is appended.
   explicit Appender(std::span<std::byte> memory) : block_(memory) {}
 

@@ -22,6 +22,16 @@
 
 namespace ndwire {
 
+class Source;
+
+// Where all the elements of an array lie, side by side and in host byte order.
+struct InPlace {
+  const Source* source;
+  uint64_t offset;
+  // Needed only if the source may not live as long as the archive.
+  std::shared_ptr<const Source> owner;
+};
+
 // One array of an archive, verified and ready to read.
 class StoredArray {
  public:
@@ -45,6 +55,17 @@ class StoredArray {
   // elements' bytes follow in that order, in further chunks of kTextChunkBytes.
   // This is where in them the text of each chunk of the grid ends.
   virtual std::span<const uint64_t> text_ends() const { return {}; }
+
+  // For a view. FailedPrecondition, with the cause, if they do not lie so.
+  virtual absl::StatusOr<InPlace> in_place() const {
+    return absl::FailedPreconditionError(
+        "its format does not hold it as plain elements");
+  }
+  // Checks the elements of a chunk where they lie.
+  virtual absl::Status CheckInPlace(
+      uint64_t /*chunk*/, std::span<const std::byte> /*elements*/) const {
+    return absl::OkStatus();
+  }
 };
 
 // Thread-safe.
@@ -65,6 +86,12 @@ class Archive {
   // The result must not outlive the archive.
   virtual absl::StatusOr<std::unique_ptr<StoredArray>> Array(
       size_t index) const = 0;
+  // Its name, for a format that can tell it for less.
+  virtual absl::StatusOr<std::string> NameOf(size_t index) const {
+    const absl::StatusOr<std::unique_ptr<StoredArray>> array = Array(index);
+    if (!array.ok()) return array.status();
+    return (*array)->info().name;
+  }
 
   // The tree, with an empty Tensor in the place of each array; none if it is a
   // flat dict of the arrays in order.

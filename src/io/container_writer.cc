@@ -85,15 +85,19 @@ absl::Status ContainerWriter::Finish(const SideBodies& bodies) {
 
 absl::Status ContainerWriter::FinishFile() {
   NDWIRE_RETURN_IF_ERROR(index_.SortNames());
-  NDWIRE_ASSIGN_OR_RETURN(const FrameRef index,
-                          AddFrame(FrameKind::kIndex, index_.Encode()));
-  std::array<std::byte, 8> offset;
-  StoreLittle(index.offset, offset.data());
-  NDWIRE_RETURN_IF_ERROR(AddFrame(FrameKind::kEnd, offset).status());
-  NDWIRE_RETURN_IF_ERROR(out_.Flush());
+  NDWIRE_RETURN_IF_ERROR(AddIndex(index_));
   if (!out_.seekable()) return absl::OkStatus();
   header_.committed = out_.offset();
   return out_.Write({0, header_.bytes()});
+}
+
+absl::Status ContainerWriter::AddIndex(const Index& index) {
+  NDWIRE_ASSIGN_OR_RETURN(const FrameRef frame,
+                          AddFrame(FrameKind::kIndex, index.Encode()));
+  std::array<std::byte, 8> offset;
+  StoreLittle(frame.offset, offset.data());
+  NDWIRE_RETURN_IF_ERROR(AddFrame(FrameKind::kEnd, offset).status());
+  return out_.Flush();
 }
 
 absl::StatusOr<FrameRef> ContainerWriter::AddFrame(FrameKind kind,

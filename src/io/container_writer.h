@@ -48,8 +48,13 @@ class ContainerWriter {
   // All that was postponed must have been written.
   absl::Status Finish(const SideBodies& bodies);
 
- private:
+  // An append has neither Start nor Finish, but makes an index of its own.
+  const Index& index() const { return index_; }
   absl::StatusOr<FrameRef> AddFrame(FrameKind kind, ByteSpan body);
+  // Adds the Index and End frames, and flushes.
+  absl::Status AddIndex(const Index& index);
+
+ private:
   absl::Status AddRawChecksums();
   absl::Status FinishFile();
 

@@ -1,18 +1,14 @@
 #include "src/io/ndw_archive.h"
 
 #include <algorithm>
-#include <array>
 #include <utility>
 
-#include "absl/strings/str_format.h"
 #include "src/core/status.h"
 #include "src/format/frame.h"
 #include "src/format/index.h"
-#include "src/format/tree_frame.h"
-#include "src/io/foreign.h"
 #include "src/io/ndw_array.h"
+#include "src/io/read_frames.h"
 #include "src/io/scan.h"
-#include "src/scalar/little_endian.h"
 
 namespace ndwire {
 namespace {
@@ -20,17 +16,13 @@ namespace {
 class NdwArchive final : public Archive {
  public:
   explicit NdwArchive(std::shared_ptr<const Source> source)
-      : source_(std::move(source)), end_(source_->size()) {}
+      : source_(std::move(source)) {}
 
   absl::Status Open() {
-    std::array<std::byte, kFileHeaderBytes> bytes;
-    const auto head =
-        std::span(bytes).first(std::min<uint64_t>(bytes.size(), end_));
-    NDWIRE_RETURN_IF_ERROR(source_->Read(0, head));
-    if (!LooksLikeNdw(head)) return ExplainForeign(*source_, "an ndw file");
-    NDWIRE_ASSIGN_OR_RETURN(header_, Header::Parse(head));
+    NDWIRE_ASSIGN_OR_RETURN(header_, ReadHeader(source_));
+    end_ = header_.committed != 0 ? header_.committed : source_->size();
     if (header_.file) {
-      NDWIRE_RETURN_IF_ERROR(ReadIndex());
+      NDWIRE_ASSIGN_OR_RETURN(index_, ReadIndex(*source_, header_));
     } else {
       NDWIRE_RETURN_IF_ERROR(ScanFrames(*source_, header_, index_).status());
       NDWIRE_RETURN_IF_ERROR(index_.SortNames());
@@ -42,6 +34,9 @@ class NdwArchive final : public Archive {
     NDWIRE_ASSIGN_OR_RETURN(metadata_, ParseMetadata(body.span()));
     return absl::OkStatus();
   }
+
+  const Header& header() const { return header_; }
+  const Index& index() const { return index_; }
 
   const std::string& name() const override { return source_->name(); }
   std::string_view format() const override { return "ndw"; }
@@ -67,12 +62,17 @@ class NdwArchive final : public Archive {
     return NdwArray::Open(*source_, end_, index_, index);
   }
 
+  absl::StatusOr<std::string> NameOf(size_t index) const override {
+    NDWIRE_ASSIGN_OR_RETURN(const std::string_view name,
+                            ParseName(index_[index].descriptor));
+    return std::string(name);
+  }
+
   absl::StatusOr<std::optional<Tree>> Skeleton() const override {
-    if (const FrameRef& ref = index_.side_frames().tree; ref.offset != 0) {
-      NDWIRE_ASSIGN_OR_RETURN(const Buffer body,
-                              ReadSideFrame(FrameKind::kTree, ref));
-      NDWIRE_ASSIGN_OR_RETURN(Tree tree, ParseTree(body.span()));
-      return std::optional<Tree>(std::move(tree));
+    if (index_.side_frames().tree.offset != 0) {
+      NDWIRE_ASSIGN_OR_RETURN(StoredTree stored,
+                              ReadStoredTree(*source_, end_, index_));
+      return std::optional<Tree>(std::move(stored.tree));
     }
     if (size() != 1) return std::optional<Tree>();
     NDWIRE_ASSIGN_OR_RETURN(const std::optional<size_t> bare, Find(""));
@@ -123,70 +123,14 @@ class NdwArchive final : public Archive {
            (appended || std::ranges::equal(a.descriptor, b.descriptor));
   }
 
-  absl::Status ReadIndex() {
-    if (header_.committed > end_) return CutShort(end_, header_.committed);
-    if (header_.committed != 0) end_ = header_.committed;
-    constexpr uint64_t kLeast = kFileHeaderBytes + kTrailerBytes;
-    if (end_ < kLeast) return CutShort(end_, kLeast);
-
-    const uint64_t trailer_offset = end_ - kTrailerBytes;
-    const absl::StatusOr<Buffer> trailer =
-        ReadFrame(FrameKind::kEnd, trailer_offset, end_);
-    if (absl::IsDataLoss(trailer.status()) && header_.committed == 0) {
-      return absl::DataLossError(absl::StrFormat(
-          "cut short or damaged: its %d bytes do not close with an end frame",
-          end_));
-    }
-    NDWIRE_RETURN_IF_ERROR(trailer.status());
-    if (trailer->size() != kTrailerBytes) {
-      return absl::DataLossError("the end frame does not hold an offset");
-    }
-    const auto offset = LoadLittle<uint64_t>(trailer->data() + kFrameHeadBytes);
-    NDWIRE_ASSIGN_OR_RETURN(
-        const Buffer frame,
-        ReadFrame(FrameKind::kIndex, offset, trailer_offset));
-    if (offset + frame.size() != trailer_offset) {
-      return absl::DataLossError("the end frame does not follow the index");
-    }
-    NDWIRE_ASSIGN_OR_RETURN(const Buffer body, FrameBody(frame));
-    NDWIRE_ASSIGN_OR_RETURN(index_, Index::Parse(body));
-    return absl::OkStatus();
-  }
-
-  // The whole of a frame that must lie before `end`, checked.
-  absl::StatusOr<Buffer> ReadFrame(FrameKind kind, uint64_t offset,
-                                   uint64_t end) const {
-    std::array<std::byte, kFrameHeadBytes> bytes;
-    NDWIRE_RETURN_IF_ERROR(source_->Read(offset, bytes));
-    const FrameHead head = FrameHead::Load(bytes.data());
-    if (head.kind != kind || offset + head.frame_size() > end) {
-      return absl::DataLossError(absl::StrFormat(
-          "the %s at offset %d is damaged: it has kind %d and %d bytes",
-          FrameName(kind), offset, static_cast<int>(head.kind),
-          head.body_size));
-    }
-    NDWIRE_RETURN_IF_ERROR(head.CheckSizeAt(offset));
-    NDWIRE_ASSIGN_OR_RETURN(Buffer frame, Buffer::Allocate(head.frame_size()));
-    std::ranges::copy(bytes, frame.data());
-    NDWIRE_RETURN_IF_ERROR(source_->Read(offset + bytes.size(),
-                                         frame.span().subspan(bytes.size())));
-    NDWIRE_RETURN_IF_ERROR(CheckFrame(frame.span(), offset, offset).status());
-    return frame;
-  }
-
   absl::StatusOr<Buffer> ReadSideFrame(FrameKind kind,
                                        const FrameRef& ref) const {
-    NDWIRE_ASSIGN_OR_RETURN(const Buffer frame,
-                            ReadFrame(kind, ref.offset, end_));
-    NDWIRE_RETURN_IF_ERROR(CompareChecksums(
-        absl::StrFormat("the %s", FrameName(kind)),
-        LoadLittle<uint64_t>(frame.end() - kChecksumBytes), ref.checksum));
-    return FrameBody(frame);
+    return ReadFrameBody(*source_, end_, kind, ref);
   }
 
   std::shared_ptr<const Source> source_;
   // What follows is an append that never committed.
-  uint64_t end_;
+  uint64_t end_ = 0;
   Header header_;
   Index index_;
   Metadata metadata_;
@@ -205,6 +149,12 @@ absl::StatusOr<std::shared_ptr<const Archive>> OpenNdw(
   auto archive = std::make_shared<NdwArchive>(std::move(source));
   NDWIRE_RETURN_IF_ERROR(Annotate(archive->Open(), archive->name()));
   return archive;
+}
+
+absl::StatusOr<NdwFile> OpenNdwFile(std::shared_ptr<const Source> source) {
+  NDWIRE_ASSIGN_OR_RETURN(auto archive, OpenNdw(std::move(source)));
+  const auto& opened = static_cast<const NdwArchive&>(*archive);
+  return NdwFile{archive, {archive, &opened.index()}, opened.header()};
 }
 
 }  // namespace ndwire

@@ -6,6 +6,8 @@
 #include <span>
 
 #include "absl/status/statusor.h"
+#include "src/format/frame.h"
+#include "src/format/index.h"
 #include "src/io/archive.h"
 #include "src/io/source.h"
 
@@ -18,6 +20,14 @@ bool LooksLikeNdw(std::span<const std::byte> head);
 // Opens a file or message. Errors start with the source's name.
 absl::StatusOr<std::shared_ptr<const Archive>> OpenNdw(
     std::shared_ptr<const Source> source);
+
+// The same, with what an edit needs to know.
+struct NdwFile {
+  std::shared_ptr<const Archive> archive;
+  std::shared_ptr<const Index> index;
+  Header header;
+};
+absl::StatusOr<NdwFile> OpenNdwFile(std::shared_ptr<const Source> source);
 
 }  // namespace ndwire
 

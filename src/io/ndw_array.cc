@@ -233,6 +233,17 @@ void NdwArray::Prefix(std::string_view path) {
   if (descriptor_.info.tied_to) prefix(*descriptor_.info.tied_to);
 }
 
+absl::StatusOr<InPlace> NdwArray::in_place() const {
+  if (descriptor_.raw_chunks() == 0) {
+    return absl::FailedPreconditionError(
+        absl::StrCat("its codec is ", info().codec, ", but must be raw"));
+  }
+  if (descriptor_.swap_width() != 0) {
+    return absl::FailedPreconditionError("its byte order is not the host's");
+  }
+  return InPlace{&source_, offsets_[0]};
+}
+
 void NdwArray::Prefetch(uint64_t chunk) const {
   source_.Prefetch(offsets_[chunk], entry_.chunk_sizes[chunk]);
 }

@@ -46,6 +46,10 @@ class NdwArray final : public CodedArray {
   std::span<const uint64_t> text_ends() const override {
     return descriptor_.text_ends;
   }
+  absl::StatusOr<InPlace> in_place() const override;
+  absl::Status CheckInPlace(uint64_t chunk, ByteSpan elements) const override {
+    return Check(chunk, elements);
+  }
 
   // The rest serves also an array that is too new to read.
   const Descriptor& descriptor() const { return descriptor_; }

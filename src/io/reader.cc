@@ -9,6 +9,7 @@
 #include "src/core/status.h"
 #include "src/format/descriptor.h"
 #include "src/io/archive.h"
+#include "src/io/find_array.h"
 #include "src/io/ndw_archive.h"
 #include "src/io/read_arrays.h"
 #include "src/io/read_boxes.h"
@@ -21,14 +22,6 @@ template <typename T>
 absl::StatusOr<T> InFile(const Archive& archive, absl::StatusOr<T> result) {
   if (!result.ok()) return Annotate(result.status(), archive.name());
   return result;
-}
-
-absl::StatusOr<std::unique_ptr<StoredArray>> FindArray(const Archive& archive,
-                                                       std::string_view name) {
-  NDWIRE_ASSIGN_OR_RETURN(const std::optional<size_t> index,
-                          archive.Find(name));
-  if (!index) return absl::NotFoundError("no array is named " + Quoted(name));
-  return archive.Array(*index);
 }
 
 absl::Status CheckBox(const ArrayInfo& info, const Box& box) {
@@ -128,8 +121,10 @@ absl::StatusOr<ArrayInfo> Reader::Info(size_t index) const {
 }
 
 absl::StatusOr<ArrayInfo> Reader::Info(std::string_view name) const {
-  NDWIRE_ASSIGN_OR_RETURN(const auto array,
-                          InFile(*archive_, FindArray(*archive_, name)));
+  // This is how callers ask whether there is one, so a miss must be cheap.
+  NDWIRE_ASSIGN_OR_RETURN(
+      const auto array,
+      InFile(*archive_, FindArray(*archive_, name, /*suggest=*/false)));
   return array->info();
 }
 

@@ -1,6 +1,7 @@
 #include "src/io/source.h"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -8,7 +9,9 @@
 #include <cstdlib>
 #include <cstring>
 #include <limits>
+#include <mutex>
 
+#include "ndwire/access.h"
 #include "src/core/status.h"
 #include "src/format/frame.h"
 #include "src/io/file_descriptor.h"
@@ -28,42 +31,105 @@ class MemorySource final : public Source {
   }
 };
 
+class InputSource final : public Source {
+ public:
+  explicit InputSource(RandomAccess input)
+      : Source(Printable(input.name), input.size),
+        read_(std::move(input.read)) {}
+
+ private:
+  absl::Status Fetch(uint64_t offset, std::span<std::byte> out) const override {
+    return read_ ? read_(offset, out)
+                 : absl::InvalidArgumentError("the input is empty");
+  }
+
+  decltype(RandomAccess::read) read_;
+};
+
 class FileSource final : public Source {
  public:
-  FileSource(std::string name, uint64_t size, FileDescriptor file)
-      : Source(std::move(name), size), file_(std::move(file)) {
+  FileSource(std::shared_ptr<const FileDescriptor> file, std::string name,
+             uint64_t size, uint64_t committed)
+      : Source(std::move(name), size),
+        file_(std::move(file)),
+        committed_(committed) {
 #ifdef POSIX_FADV_SEQUENTIAL
     // Reads further ahead, which keeps the disk busy while chunks are decoded.
-    posix_fadvise(file_.get(), 0, 0, POSIX_FADV_SEQUENTIAL);
+    posix_fadvise(file_->get(), 0, 0, POSIX_FADV_SEQUENTIAL);
 #endif
   }
 
 #ifdef POSIX_FADV_WILLNEED
   void Prefetch(uint64_t offset, uint64_t size) const override {
-    posix_fadvise(file_.get(), static_cast<off_t>(offset),
+    posix_fadvise(file_->get(), static_cast<off_t>(offset),
                   static_cast<off_t>(size), POSIX_FADV_WILLNEED);
   }
 #endif
 
+  absl::StatusOr<Buffer> Map(uint64_t offset, uint64_t size,
+                             bool writable) const override {
+    NDWIRE_RETURN_IF_ERROR(CheckRange(offset, size));
+    if (offset + size > committed_) {
+      return absl::FailedPreconditionError("it has not been committed");
+    }
+    // To touch a page past the end would kill the process.
+    if (const uint64_t now = SizeNow(); now < offset + size) {
+      return CutShort(now, offset + size);
+    }
+    // A process has some 65,000 mappings, so those that are only read share
+    // one. Nobody waits for the lock: its holder may be gone after a fork.
+    const std::unique_lock lock(mutex_, std::try_to_lock);
+    if (writable || !lock) return MapPages(offset, size, writable);
+    std::shared_ptr<std::byte> whole = mapping_.lock();
+    if (whole == nullptr) {
+      NDWIRE_ASSIGN_OR_RETURN(const Buffer all, MapPages(0, committed_, false));
+      mapping_ = whole = all.owner();
+    }
+    return Buffer({whole, whole.get() + offset}, size);
+  }
+
+  std::shared_ptr<const Source> Refreshed() const override {
+    const uint64_t size = SizeNow();
+    return FromFile(file_, name(), size, size);
+  }
+
  private:
+  uint64_t SizeNow() const {
+    return std::max<off_t>(lseek(file_->get(), 0, SEEK_END), 0);
+  }
+
+  absl::StatusOr<Buffer> MapPages(uint64_t offset, uint64_t size,
+                                  bool writable) const {
+    const uint64_t skipped = offset % sysconf(_SC_PAGESIZE);
+    const size_t length = skipped + size;
+    void* pages = mmap(nullptr, length, PROT_READ | (writable ? PROT_WRITE : 0),
+                       MAP_PRIVATE | MAP_NORESERVE, file_->get(),
+                       static_cast<off_t>(offset - skipped));
+    if (pages == MAP_FAILED) return SystemError(errno, "cannot map");
+    return Buffer({static_cast<std::byte*>(pages) + skipped,
+                   [pages, length](std::byte*) { munmap(pages, length); }},
+                  size);
+  }
+
   absl::Status Fetch(uint64_t offset, std::span<std::byte> out) const override {
     while (!out.empty()) {
       const ssize_t count = Uninterrupted([&] {
-        return pread(file_.get(), out.data(),
+        return pread(file_->get(), out.data(),
                      std::min(out.size(), kMostPerCall),
                      static_cast<off_t>(offset));
       });
       if (count < 0) return SystemError(errno, "cannot read");
-      if (count == 0) {
-        return CutShort(lseek(file_.get(), 0, SEEK_END), offset + out.size());
-      }
+      if (count == 0) return CutShort(SizeNow(), offset + out.size());
       offset += count;
       out = out.subspan(count);
     }
     return absl::OkStatus();
   }
 
-  FileDescriptor file_;
+  std::shared_ptr<const FileDescriptor> file_;
+  uint64_t committed_;
+  mutable std::mutex mutex_;
+  mutable std::weak_ptr<std::byte> mapping_;
 };
 
 // Returns the size of the copy.
@@ -108,12 +174,35 @@ absl::StatusOr<std::shared_ptr<const Source>> Source::Open(
   const off_t end = lseek(file.get(), 0, SEEK_END);
   const absl::StatusOr<uint64_t> size = end < 0 ? Spool(file) : end;
   if (!size.ok()) return Annotate(size.status(), name);
-  return std::make_shared<FileSource>(std::move(name), *size, std::move(file));
+  return FromFile(std::make_shared<FileDescriptor>(std::move(file)),
+                  std::move(name), *size, *size);
+}
+
+std::shared_ptr<const Source> Source::FromFile(
+    std::shared_ptr<const FileDescriptor> file, std::string name, uint64_t size,
+    uint64_t committed) {
+  return std::make_shared<FileSource>(std::move(file), std::move(name), size,
+                                      committed);
+}
+
+std::shared_ptr<const Source> Source::FromRandomAccess(RandomAccess input) {
+  return std::make_shared<InputSource>(std::move(input));
 }
 
 std::shared_ptr<const Source> Source::FromMemory(ByteSpan bytes,
                                                  std::string name) {
   return std::make_shared<MemorySource>(bytes, std::move(name));
+}
+
+absl::StatusOr<Buffer> Source::Map(uint64_t offset, uint64_t size,
+                                   bool writable) const {
+  NDWIRE_RETURN_IF_ERROR(CheckRange(offset, size));
+  if (memory_ == nullptr || writable) {
+    return absl::FailedPreconditionError("its file was not opened by path");
+  }
+  return Buffer(
+      {std::shared_ptr<std::byte>(), const_cast<std::byte*>(memory_) + offset},
+      size);
 }
 
 absl::Status Source::CheckRange(uint64_t offset, uint64_t size) const {

@@ -14,6 +14,9 @@
 
 namespace ndwire {
 
+class FileDescriptor;
+struct RandomAccess;
+
 // Random access to bytes. Thread-safe. A read that passes the end is DataLoss;
 // the caller adds name() to the errors of reads.
 class Source {
@@ -25,6 +28,11 @@ class Source {
   // `bytes` must outlive the source.
   static std::shared_ptr<const Source> FromMemory(
       std::span<const std::byte> bytes, std::string name = "message");
+  // The first `size` bytes of `file`, of which `committed` will never change.
+  static std::shared_ptr<const Source> FromFile(
+      std::shared_ptr<const FileDescriptor> file, std::string name,
+      uint64_t size, uint64_t committed);
+  static std::shared_ptr<const Source> FromRandomAccess(RandomAccess input);
 
   virtual ~Source() = default;
 
@@ -43,6 +51,15 @@ class Source {
 
   // A hint that these bytes will be read soon.
   virtual void Prefetch(uint64_t /*offset*/, uint64_t /*size*/) const {}
+
+  // These bytes, of which there are some, without a copy. They outlive the
+  // source unless it is in memory. If `writable`, a page is copied when it is
+  // first written. FailedPrecondition if the source is no file.
+  virtual absl::StatusOr<Buffer> Map(uint64_t offset, uint64_t size,
+                                     bool writable) const;
+
+  // The same file with the size that it has now; null if it is no file.
+  virtual std::shared_ptr<const Source> Refreshed() const { return nullptr; }
 
  protected:
   Source(std::string name, uint64_t size, const std::byte* memory = nullptr)
