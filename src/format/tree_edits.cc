@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
+#include <string>
 #include <unordered_map>
 #include <utility>
 #include <variant>
@@ -274,50 +276,40 @@ void TreeEditor::Finish() {
   root_ = nullptr;
 }
 
-absl::StatusOr<std::vector<std::byte>> EncodeTreeEdits(
-    const std::vector<TreeEdit>& edits) {
-  List list;
-  for (const auto& [name, value] : edits) {
-    Tuple edit = {{name}};
-    if (value) edit.items.push_back(*value);
-    list.items.emplace_back(std::move(edit));
-  }
-  NDWIRE_ASSIGN_OR_RETURN(std::vector<std::byte> bytes,
-                          EncodeTree(std::move(list)));
-  bytes.insert(bytes.begin(), kSizeBytes, std::byte{0});
-  StoreLittle<uint64_t>(bytes.size() - kSizeBytes, bytes.data());
-  return bytes;
-}
-
-absl::Status ApplyTreeEdits(ByteSpan edits, Tree& tree) {
-  constexpr std::string_view kWhat = "list of tree edits";
-  TreeEditor editor(tree);
+absl::Status TreeEditor::Apply(ByteSpan edits) {
+  constexpr std::string_view kWhat = "edit of the tree";
   while (!edits.empty()) {
     if (edits.size() < kSizeBytes) return Malformed(kWhat, "it is cut short");
     const auto size = LoadLittle<uint64_t>(edits.data());
     edits = edits.subspan(kSizeBytes);
     if (size > edits.size() || size % 8 != 0) {
-      return Malformed(kWhat, "a size does not suit it");
+      return Malformed(kWhat, "its size does not suit the index");
     }
-    NDWIRE_ASSIGN_OR_RETURN(Tree list, ParseTree(edits.first(size)));
+    NDWIRE_ASSIGN_OR_RETURN(Tree edit, ParseTree(edits.first(size)));
     edits = edits.subspan(size);
-    if (!list.As<List>()) return Malformed(kWhat, "it is not a list");
-    for (Tree& edit : *ItemsOf(list)) {
-      const size_t count = edit.As<Tuple>() ? CountChildren(edit) : 0;
-      const auto* name = count == 1 || count == 2
-                             ? ChildOf(edit, 0).As<std::string>()
-                             : nullptr;
-      if (name == nullptr) return Malformed(kWhat, "an edit has no name");
-      const absl::Status status =
-          count == 1 ? editor.Remove(*name)
-                     : editor.Put(*name, std::move(ChildOf(edit, 1)));
-      if (status.ok()) continue;
-      return Malformed(kWhat,
-                       absl::StrCat(Quoted(*name), ": ", status.message()));
-    }
+    const size_t count = edit.As<Tuple>() ? CountChildren(edit) : 0;
+    const auto* name =
+        count == 1 || count == 2 ? ChildOf(edit, 0).As<std::string>() : nullptr;
+    if (name == nullptr) return Malformed(kWhat, "it has no name");
+    const absl::Status status =
+        count == 1 ? Remove(*name) : Put(*name, std::move(ChildOf(edit, 1)));
+    if (status.ok()) continue;
+    return Malformed(kWhat,
+                     absl::StrCat(Quoted(*name), ": ", status.message()));
   }
-  editor.Finish();
   return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<std::byte>> EncodeTreeEdit(std::string_view name,
+                                                      const Tree* value) {
+  Tuple edit;
+  edit.items.emplace_back(std::string(name));
+  if (value != nullptr) edit.items.push_back(*value);
+  NDWIRE_ASSIGN_OR_RETURN(std::vector<std::byte> bytes,
+                          EncodeTree(std::move(edit)));
+  bytes.insert(bytes.begin(), kSizeBytes, std::byte{0});
+  StoreLittle<uint64_t>(bytes.size() - kSizeBytes, bytes.data());
+  return bytes;
 }
 
 }  // namespace ndwire

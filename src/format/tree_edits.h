@@ -6,8 +6,6 @@
 
 #include <cstddef>
 #include <memory>
-#include <optional>
-#include <string>
 #include <string_view>
 #include <vector>
 
@@ -27,14 +25,12 @@ class TreeEditor {
   // The node whose path is `name`, or null. Valid until the next edit.
   const Tree* Find(std::string_view name);
 
-  // Replaces the node of that name, or adds one to the deepest container on the
-  // way to it. A refusal is InvalidArgument, and changes nothing.
-  absl::Status Put(std::string_view name, Tree value);
+  // InvalidArgument or ResourceExhausted if the edit cannot be made.
   absl::Status CheckPut(std::string_view name, const Tree& value);
-  // An item of a tuple, or of a list unless it is the last, becomes None: the
-  // others keep their names.
-  absl::Status Remove(std::string_view name);
   absl::Status CheckRemove(std::string_view name);
+
+  // Makes the edits of EncodeTreeEdit, joined and aligned to 8.
+  absl::Status Apply(ByteSpan edits);
 
   void Finish();
 
@@ -46,22 +42,19 @@ class TreeEditor {
   Search Locate(std::string_view name);
   absl::StatusOr<Place> PlaceToPut(std::string_view name, const Tree& value);
   absl::StatusOr<Place> PlaceToRemove(std::string_view name);
+  absl::Status Put(std::string_view name, Tree value);
+  absl::Status Remove(std::string_view name);
 
   Tree& tree_;
   std::unique_ptr<Container> root_;
 };
 
-struct TreeEdit {
-  std::string name;
-  // None to remove it.
-  std::optional<Tree> value;
-};
-
-// The results may be joined.
-absl::StatusOr<std::vector<std::byte>> EncodeTreeEdits(
-    const std::vector<TreeEdit>& edits);
-// `edits` is aligned to 8.
-absl::Status ApplyTreeEdits(ByteSpan edits, Tree& tree);
+// Replaces the node of that name by `value` without its arrays' elements, or
+// adds it to the deepest container on the way. If `value` is null, removes the
+// node. An item of a tuple, or of a list unless it is the last, then becomes
+// None, so that the others keep their names.
+absl::StatusOr<std::vector<std::byte>> EncodeTreeEdit(std::string_view name,
+                                                      const Tree* value);
 
 }  // namespace ndwire
 

@@ -135,7 +135,9 @@ absl::StatusOr<StoredTree> ReadStoredTree(const Source& source, uint64_t end,
       ReadFrameBody(source, end, FrameKind::kTree, index.side_frames().tree));
   NDWIRE_ASSIGN_OR_RETURN(Tree tree, ParseTree(body.span()));
   const std::vector<std::byte> edits = index.TreeEdits();
-  if (!edits.empty()) NDWIRE_RETURN_IF_ERROR(ApplyTreeEdits(edits, tree));
+  TreeEditor editor(tree);
+  NDWIRE_RETURN_IF_ERROR(editor.Apply(edits));
+  editor.Finish();
   return StoredTree{std::move(tree), body.size(), edits.size()};
 }
 
