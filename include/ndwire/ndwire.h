@@ -13,8 +13,10 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "ndwire/access.h"
 #include "ndwire/buffer.h"
 #include "ndwire/cpu.h"
+#include "ndwire/editor.h"
 #include "ndwire/options.h"
 #include "ndwire/reader.h"
 #include "ndwire/status.h"

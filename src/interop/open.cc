@@ -6,6 +6,7 @@
 #include <system_error>
 #include <utility>
 
+#include "ndwire/access.h"
 #include "ndwire/ndwire.h"
 #include "src/core/status.h"
 #include "src/interop/formats.h"
@@ -46,6 +47,12 @@ absl::StatusOr<std::shared_ptr<const Archive>> OpenSource(
 
 absl::StatusOr<Reader> Reader::Open(const std::filesystem::path& path) {
   NDWIRE_ASSIGN_OR_RETURN(auto archive, OpenArchive(path));
+  return Reader(std::move(archive));
+}
+
+absl::StatusOr<Reader> Open(RandomAccess input) {
+  NDWIRE_ASSIGN_OR_RETURN(
+      auto archive, OpenSource(Source::FromRandomAccess(std::move(input))));
   return Reader(std::move(archive));
 }
 

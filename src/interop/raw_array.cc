@@ -99,6 +99,15 @@ void RawArray::Prefetch(uint64_t chunk) const {
                            grid_.elements(chunk) * width);
 }
 
+absl::StatusOr<InPlace> RawArray::in_place() const {
+  if (!dense_) return StoredArray::in_place();
+  if (layout_.byte_order != std::endian::native &&
+      DTypeSize(Info(layout_.dtype).component) > 1) {
+    return absl::FailedPreconditionError("its byte order is not the host's");
+  }
+  return InPlace{layout_.source.get(), layout_.offset};
+}
+
 absl::Status RawArray::Gather(const Box& box, std::byte* out) const {
   const auto width = static_cast<int64_t>(DTypeSize(layout_.dtype));
   const Dims& strides = layout_.byte_strides;

@@ -55,6 +55,7 @@ class RawArray final : public StoredArray {
   absl::Status ReadChunk(uint64_t chunk, std::span<std::byte> out,
                          Stores stores) const override;
   void Prefetch(uint64_t chunk) const override;
+  absl::StatusOr<InPlace> in_place() const override;
 
  private:
   // Copies `box` to `out`, where it has the array's own strides.

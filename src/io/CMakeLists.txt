@@ -6,5 +6,6 @@ ndwire_layer(io
     appender.cc chunk_values.cc container_writer.cc copy_archive.cc plan.cc
     repeated_rows.cc save.cc write_arrays.cc writer.cc
     access.cc find_array.cc read_frames.cc read_slice.cc selection.cc
+    array_list.cc edited_tree.cc editor.cc locked_file.cc plan_arrays.cc
   USES ndwire_format
   PRIVATE absl::flat_hash_map absl::flat_hash_set)

@@ -63,12 +63,6 @@ FileDescriptor OpenUnnamed([[maybe_unused]] int folder,
   return FileDescriptor();
 }
 
-bool Sync(const FileDescriptor& file) {
-  // EINVAL: what it names cannot be synced, like a pipe.
-  return Uninterrupted([&] { return fsync(file.get()); }) == 0 ||
-         errno == EINVAL;
-}
-
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<AtomicFile>> AtomicFile::Create(
@@ -152,7 +146,7 @@ void AtomicFile::StartWriteBack([[maybe_unused]] uint64_t end) {
 }
 
 absl::Status AtomicFile::Commit() {
-  if (sync_ && !Sync(file_)) return Failure("sync");
+  if (sync_ && !file_.Sync()) return Failure("sync");
   const int folder = folder_.get();
   if (seekable() && temporary_.empty()) {
     const std::string unnamed = PathOfDescriptor(file_.get());
@@ -172,7 +166,7 @@ absl::Status AtomicFile::Commit() {
     return Failure("replace");
   }
   temporary_.clear();
-  if (sync_ && seekable() && !Sync(folder_)) return Failure("sync its folder");
+  if (sync_ && seekable() && !folder_.Sync()) return Failure("sync its folder");
   return absl::OkStatus();
 }
 

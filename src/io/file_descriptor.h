@@ -56,6 +56,12 @@ class FileDescriptor {
     return true;
   }
 
+  // Waits until it is on the disk, or sets errno.
+  bool Sync() const {
+    // EINVAL: what it names cannot be synced, like a pipe.
+    return Uninterrupted([&] { return fsync(fd_); }) == 0 || errno == EINVAL;
+  }
+
  private:
   int fd_;
 };
