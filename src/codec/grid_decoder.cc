@@ -52,10 +52,9 @@ absl::Status GetPasses(DType dtype, size_t count, InCursor& in,
 
 absl::Status GetCodes(DType dtype, size_t count, InCursor& in,
                       GridParts& parts) {
-  const size_t of_real = dtype == DType::kFloat64 ? 8 : 4;
-  const size_t widest = parts.method == GridMethod::kTrellis ? 2 : of_real;
+  const size_t widest = dtype == DType::kFloat64 ? 8 : 4;
   return ForEachCodeChunk(parts.passes, count, [&](size_t begin, size_t end) {
-    const size_t width = begin == 0 ? widest : in.Get(1);
+    const size_t width = parts.method == GridMethod::kTrellis ? 2 : in.Get(1);
     parts.codes.push_back({GetInner(in), begin, end, width});
     return std::has_single_bit(width) && width <= widest
                ? absl::OkStatus()
@@ -104,12 +103,12 @@ absl::Status DecodeCodes(const GridParts& parts, DType dtype,
                end - begin, Stores::kCached);
   }
   const auto dequantize = simd::GridKernels<Real>::Best().dequantize;
-  NDWIRE_RETURN_IF_ERROR(Rebuild<Real>(
-      parts.passes, count, parts.centre, reals,
-      [&](size_t pass, size_t first, std::span<Real> predicted) {
-        dequantize(codes + first * sizeof(Real), predicted.size(),
-                   parts.steps[pass], first > 0, predicted.data());
-      }));
+  NDWIRE_RETURN_IF_ERROR(
+      Rebuild<Real>(parts.passes, count, parts.centre, reals,
+                    [&](size_t pass, size_t first, std::span<Real> predicted) {
+                      dequantize(codes + first * sizeof(Real), predicted.size(),
+                                 parts.steps[pass], predicted.data());
+                    }));
   simd::Cast(DTypeOf<Real>(), reinterpret_cast<const std::byte*>(reals), dtype,
              values.data(), count, stores);
   return absl::OkStatus();

@@ -83,11 +83,7 @@ class Encoder {
       if (size <= budget * (1 + kTolerance) || !usable) return std::nullopt;
     }
     if (trellis) return OnTrellis(*trellis, budget);
-    const auto write = [&](double at) {
-      return WriteUniform(input_, UniformGrid(Exp2(at)), pyramid);
-    };
-    if (budget < kLeastBudget) return write(level);
-    return Search(level, budget, write);
+    return OnUniform(level, budget, pyramid);
   }
 
  private:
@@ -121,6 +117,24 @@ class Encoder {
     return MakeGrid(survey_.centre, Exp2(level), simd::kTrellisReach);
   }
 
+  Attempt OnUniform(double level, double budget, const Pyramid& pyramid) const {
+    bool sparse = false;
+    const auto write = [&](double at) {
+      Grid<Real> grid = UniformGrid(Exp2(level = at));
+      grid.sparse = sparse;
+      return WriteUniform(input_, grid, pyramid);
+    };
+    if (budget < kLeastBudget) return write(level);
+    NDWIRE_ASSIGN_OR_RETURN(const std::optional<GridChunk> chunk,
+                            Search(level, budget, write));
+    if (!chunk || chunk->bytes.size() >= budget * (1 - kTolerance))
+      return chunk;
+    // The size jumps where the coder turns to a bitmap, which then serves finer
+    // steps better too.
+    sparse = true;
+    return Search(level, budget, write);
+  }
+
   Attempt OnTrellis(double level, double budget) const {
     // A code fits its own sample better than it fits the rest.
     constexpr double kOptimism = 0.007;
@@ -148,16 +162,22 @@ class Encoder {
     std::optional<Point> over;
     std::optional<Point> under;
     std::optional<Point> last;
+    // Any finer, and the values at the ends would have no code.
+    const double finest =
+        WideLog2(survey_.spread) + 4 - std::numeric_limits<Real>::digits;
     constexpr int kMostTries = 16;
     for (int tries = 0; tries < kMostTries; ++tries) {
+      level = std::max(level, finest);
       NDWIRE_ASSIGN_OR_RETURN(const GridChunk chunk, write(level));
       // Many kept values must not coarsen the others.
       const double size = chunk.bytes.size() - chunk.kept_bytes +
                           std::min<double>(chunk.kept_bytes, budget / 16);
       if (std::abs(size - budget) <= budget * kTolerance) return chunk;
+      if (size < budget && level == finest) return chunk;
       const Point here = {level, 8 * (size - budget) / count_};
       (here.excess > 0 ? over : under) = here;
       if (over && under) {
+        if (std::abs(under->level - over->level) < 0.002) break;
         const double share = over->excess / (over->excess - under->excess);
         level = over->level +
                 std::clamp(share, 0.1, 0.9) * (under->level - over->level);

@@ -20,7 +20,7 @@ struct GridParts {
     std::span<const std::byte> coded;
     size_t begin;
     size_t end;
-    // Their bytes. Only residuals can be narrower than a GridCode.
+    // The bytes of each. Those of a uniform grid have been through ZigZag.
     size_t width;
   };
 

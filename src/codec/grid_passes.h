@@ -45,14 +45,14 @@ absl::Status ForEachCodeChunk(const GridPasses& passes, size_t count,
   constexpr size_t kLeastAlone = 16384;
   size_t begin = 0;
   for (size_t p = passes.size(); p-- > 0;) {
-    if (begin > 0 && OddCount(passes[p]) < kLeastAlone) continue;
+    if (OddCount(passes[p]) < kLeastAlone) continue;
     NDWIRE_RETURN_IF_ERROR(visit(begin, EvenCount(passes[p])));
     begin = EvenCount(passes[p]);
   }
   return visit(begin, count);
 }
 
-// The type that residual codes of `width` bytes are stored as.
+// The type that codes of `width` bytes are stored as.
 constexpr DType CodeType(size_t width) {
   if (width <= 2) return width == 1 ? DType::kUint8 : DType::kUint16;
   return width == 4 ? DType::kUint32 : DType::kUint64;

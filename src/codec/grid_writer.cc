@@ -137,28 +137,28 @@ absl::StatusOr<const Real*> SplitAll(std::span<const Real> values,
   return sorted;
 }
 
-// Residuals are narrowed, by way of `room`.
+// The codes are narrowed, by way of `room`.
 template <typename Real>
-absl::Status PutCodes(std::byte* codes, size_t count, const ChunkType& type,
-                      bool residuals, std::byte* room, Output<Real>& output) {
-  size_t width = sizeof(Real);
-  if (residuals) {
-    width = simd::GridKernels<Real>::Best().code_width(codes, count);
-    output.cursor().Put(width, 1);
-    simd::Cast(CodeType(sizeof(Real)), codes, CodeType(width), room, count,
-               Stores::kCached);
-    codes = room;
-  }
+absl::Status PutCodes(const std::byte* codes, size_t count, bool sparse,
+                      std::byte* room, Output<Real>& output) {
+  const size_t width = simd::GridKernels<Real>::Best().code_width(codes, count);
+  output.cursor().Put(width, 1);
+  simd::Cast(CodeType(sizeof(Real)), codes, CodeType(width), room, count,
+             Stores::kCached);
   if constexpr (std::endian::native == std::endian::big) {
-    simd::SwapBytes(codes, codes, count, width);
+    simd::SwapBytes(room, room, count, width);
   }
   const Chunk chunk = {
-      .values = {{codes, count * width}, static_cast<int>(width)},
-      .type = type,
+      .values = {{room, count * width}, static_cast<int>(width)},
+      .type = {kIntegers},
       .effort = &kUniformEffort,
-      .residuals = residuals};
-  return output.PutInner(
-      [&](std::span<uint8_t> out) { return WriteChunk(chunk, out); });
+      .residuals = true};
+  return output.PutInner([&](std::span<uint8_t> out) {
+    const Written size = sparse && !IsConstant(chunk.values)
+                             ? WriteSparse(chunk, 0, out)
+                             : kTooLarge;
+    return size.ok() && *size == kTooLarge ? WriteChunk(chunk, out) : size;
+  });
 }
 
 // Leaves the low bits of a code as they are, but for those that are needed to
@@ -210,7 +210,7 @@ absl::StatusOr<GridChunk> WriteUniform(const GridInput<Real>& input,
       passes, count, grid.centre, decoded,
       [&](size_t pass, size_t first, std::span<Real> predicted) {
         quantize(sorted + first, predicted.size(), step(pass), grid.limits,
-                 first > 0, predicted.data(), &codes[first * sizeof(Real)]);
+                 predicted.data(), &codes[first * sizeof(Real)]);
       }));
   const simd::Caster round(DTypeOf<Real>(), input.type.dtype);
   for (size_t i = 0; i < count; i += kTrellisStrip) {
@@ -222,14 +222,10 @@ absl::StatusOr<GridChunk> WriteUniform(const GridInput<Real>& input,
     output.Measure(rounded, i, size);
   }
 
-  const ChunkType type =
-      passes.empty() ? ChunkType{kIntegers, input.type.row, input.type.sheet}
-                     : ChunkType{kIntegers};
   NDWIRE_RETURN_IF_ERROR(
       ForEachCodeChunk(passes, count, [&](size_t begin, size_t end) {
-        return PutCodes(&codes[begin * sizeof(Real)], end - begin, type,
-                        begin > 0, reinterpret_cast<std::byte*>(decoded),
-                        output);
+        return PutCodes(&codes[begin * sizeof(Real)], end - begin, grid.sparse,
+                        reinterpret_cast<std::byte*>(decoded), output);
       }));
   return output.Finish();
 }

@@ -29,6 +29,8 @@ struct Grid {
   Real centre;
   Real step;
   simd::GridLimits<Real> limits;
+  // Whether a uniform grid marks its zeros in a bitmap, however few they are.
+  bool sparse = false;
 };
 
 struct GridChunk {

@@ -122,8 +122,7 @@ void Predict(const GridPass& pass, const Real* evens, Real* odds) {
 
 template <typename Real>
 void Quantize(const Real* values, size_t count, Real step,
-              GridLimits<Real> limits, bool zigzag, Real* predicted,
-              std::byte* codes) {
+              GridLimits<Real> limits, Real* predicted, std::byte* codes) {
   const Real inverse = 1 / step;
   NDWIRE_VECTORIZE
   for (size_t i = 0; i < count; ++i) {
@@ -132,18 +131,17 @@ void Quantize(const Real* values, size_t count, Real step,
         (values[i] >= limits.low) & (values[i] <= limits.high);
     const auto code = NearestCode(in_range ? steps : 0);
     predicted[i] = GridValue(code, predicted[i], step);
-    StoreAt(zigzag ? ZigZag(code) : code, codes, i);
+    StoreAt(ZigZag(code), codes, i);
   }
 }
 
 template <typename Real>
-void Dequantize(const std::byte* codes, size_t count, Real step, bool zigzag,
+void Dequantize(const std::byte* codes, size_t count, Real step,
                 Real* predicted) {
   NDWIRE_VECTORIZE
   for (size_t i = 0; i < count; ++i) {
     const auto code = LoadAt<GridCode<Real>>(codes, i);
-    predicted[i] =
-        GridValue(zigzag ? UnZigZag(code) : code, predicted[i], step);
+    predicted[i] = GridValue(UnZigZag(code), predicted[i], step);
   }
 }
 

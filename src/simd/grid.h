@@ -1,5 +1,5 @@
 // The steps of the uniform grid, as src/scalar/grid.h defines them. Codes are
-// GridCodes in host order. `Real` is float or double.
+// GridCodes after ZigZag, in host order. `Real` is float or double.
 
 #ifndef NDWIRE_SRC_SIMD_GRID_H_
 #define NDWIRE_SRC_SIMD_GRID_H_
@@ -41,10 +41,9 @@ struct GridKernels {
   // Both replace each prediction by its code's value. A value out of range
   // takes code 0, and so does not disturb those predicted from it.
   void (*quantize)(const Real* values, size_t count, Real step,
-                   GridLimits<Real> limits, bool zigzag, Real* predicted,
-                   std::byte* codes);
+                   GridLimits<Real> limits, Real* predicted, std::byte* codes);
   void (*dequantize)(const std::byte* codes, size_t count, Real step,
-                     bool zigzag, Real* predicted);
+                     Real* predicted);
 
   // The fewest bytes that hold each code: 1, 2, 4 or 8.
   size_t (*code_width)(const std::byte* codes, size_t count);

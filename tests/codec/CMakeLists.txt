@@ -3,3 +3,6 @@ ndwire_test(codec
     samples.cc
     delta_test.cc reference_delta.cc
   USES ndwire_codec ndwire_zstd)
+ndwire_test(grid
+  SOURCES grid_test.cc reference_decoder.cc reference_grid.cc
+  USES ndwire_codec ndwire_zstd)
