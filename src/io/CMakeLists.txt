@@ -7,5 +7,6 @@ ndwire_layer(io
     repeated_rows.cc save.cc write_arrays.cc writer.cc
     access.cc find_array.cc read_frames.cc read_slice.cc selection.cc
     array_list.cc edited_tree.cc editor.cc locked_file.cc plan_arrays.cc
+    lossy_job.cc lossy_plan.cc stored_values.cc
   USES ndwire_format
   PRIVATE absl::flat_hash_map absl::flat_hash_set)

@@ -1,6 +1,7 @@
 #include "src/io/copy_archive.h"
 
 #include <algorithm>
+#include <deque>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -12,6 +13,7 @@
 #include "src/io/read_boxes.h"
 #include "src/io/read_text.h"
 #include "src/io/repeated_rows.h"
+#include "src/io/stored_values.h"
 #include "src/io/write_arrays.h"
 
 namespace ndwire {
@@ -32,6 +34,7 @@ class Copier {
       NDWIRE_RETURN_IF_ERROR(InSource(scalars.status()));
       scalars_ = *std::move(scalars);
     }
+    if (archive_.size() == 1) planner_.ExpectOneArray();
     ProgressMeter meter(options_.progress, 0);
     NDWIRE_RETURN_IF_ERROR(InSource(CountBytes(meter)));
     for (size_t next = 0; next < archive_.size();) {
@@ -92,6 +95,7 @@ class Copier {
   absl::Status PlanBatch(size_t& next) {
     jobs_.clear();
     arrays_.clear();
+    stored_sizes_.clear();
     text_.reset();
     source_bytes_ = 0;
     uint64_t held = 0;
@@ -113,8 +117,15 @@ class Copier {
     if (from.tied_to) {
       return planner_.PlanTie(from.name, from.shape.size(), *from.tied_to, job);
     }
-    if (!from.readable.ok()) return PlanVerbatim(array, job);
     const DType stored = from.dtype.value_or(DType());
+    if (const CodedArray* lossy = AsLossy(array)) {
+      if (planner_.KeepsQuantized(from, lossy->codec(),
+                                  TypeOf(index, stored) != stored)) {
+        return PlanQuantized(*lossy, job);
+      }
+      NDWIRE_RETURN_IF_ERROR(InArray(from.readable, from.name));
+    }
+    if (!from.readable.ok()) return PlanVerbatim(array, job);
     const size_t item_size = DTypeSize(GridType(stored));
     ArrayInfo& to = job.descriptor.info;
     to.name = from.name;
@@ -134,15 +145,7 @@ class Copier {
         source_bytes_, 2 * item_size * Box{{}, from.chunk_shape}.elements());
     if (IsText(stored)) return PlanText(array, job);
 
-    const ChunkValues values =
-        [&array](const Descriptor& descriptor, uint64_t chunk,
-                 std::span<std::byte> room) -> absl::StatusOr<ByteSpan> {
-      const Box box = descriptor.grid.box(chunk);
-      NDWIRE_RETURN_IF_ERROR(
-          ReadBox({&array, box, descriptor.chunk_type(chunk).dtype, room.data(),
-                   descriptor.grid.strides(box.shape)}));
-      return room;
-    };
+    const ChunkValues values = StoredValues(array, job.descriptor);
     // An array that has a dictionary is worth a thorough probe.
     NDWIRE_ASSIGN_OR_RETURN(
         std::optional<ChunkValues> rows,
@@ -194,12 +197,33 @@ class Copier {
     job.body.assign(entry.descriptor.begin(), entry.descriptor.end());
     job.end_chunk = job.descriptor.chunks();
     job.stored_sizes = entry.chunk_sizes;
-    job.values = [this, array](const Descriptor&, uint64_t chunk,
-                               std::span<std::byte> room) {
-      return Filled(InArray(array->ReadStored(chunk, room), array->info().name),
+    job.values = StoredChunks(*array);
+    return absl::OkStatus();
+  }
+
+  // Keeps the chunks, whichever format they come from.
+  absl::Status PlanQuantized(const CodedArray& array, ArrayJob& job) {
+    if (dynamic_cast<const NdwArray*>(&array) != nullptr)
+      return PlanVerbatim(array, job);
+    job.descriptor.info = array.info();
+    job.descriptor.codec = array.codec();
+    NDWIRE_RETURN_IF_ERROR(
+        InArray(CompleteDescriptor(job.descriptor), array.info().name));
+    std::vector<uint32_t>& sizes = stored_sizes_.emplace_back();
+    for (uint64_t chunk = 0; chunk < job.descriptor.chunks(); ++chunk) {
+      sizes.push_back(array.stored_size(chunk));
+    }
+    job.stored_sizes = sizes;
+    job.values = StoredChunks(array);
+    return job.Seal();
+  }
+
+  ChunkValues StoredChunks(const CodedArray& array) const {
+    return [this, &array](const Descriptor&, uint64_t chunk,
+                          std::span<std::byte> room) {
+      return Filled(InArray(array.ReadStored(chunk, room), array.info().name),
                     room);
     };
-    return absl::OkStatus();
   }
 
   absl::StatusOr<ByteSpan> Filled(const absl::Status& status,
@@ -218,6 +242,7 @@ class Copier {
   // The batch that is being written.
   std::vector<std::unique_ptr<StoredArray>> arrays_;
   std::vector<ArrayJob> jobs_;
+  std::deque<std::vector<uint32_t>> stored_sizes_;
   std::optional<Tensor> text_;
   uint64_t source_bytes_ = 0;
 };

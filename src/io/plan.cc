@@ -5,10 +5,12 @@
 #include <algorithm>
 #include <bit>
 #include <clocale>
+#include <memory>
 
 #include "absl/strings/str_format.h"
 #include "src/core/status.h"
 #include "src/format/limits.h"
+#include "src/io/lossy_job.h"
 #include "src/io/repeated_rows.h"
 
 namespace ndwire {
@@ -64,6 +66,9 @@ absl::Status ArrayJob::Seal() {
   NDWIRE_RETURN_IF_ERROR(InArray(encoded.status(), descriptor.info.name));
   body.assign(encoded->data(), encoded->data() + encoded->size());
   end_chunk = descriptor.chunks();
+  if (descriptor.codec.lossy() && stored_sizes.empty() && end_chunk > 0) {
+    lossy = std::make_shared<LossyJob>();
+  }
   return absl::OkStatus();
 }
 
@@ -94,12 +99,13 @@ absl::StatusOr<Planner> Planner::Create(const WriteOptions& options,
   return planner;
 }
 
-Codec Planner::CodecFor(const std::string& name) {
+Codec Planner::CodecFor(const std::string& name, bool* by_rule) {
   Codec codec = codec_;
   for (size_t i = rule_codecs_.size(); i-- > 0;) {
     if (!Matches(options_->rules[i].glob, name)) continue;
     codec = rule_codecs_[i];
     rules_used_[i] = true;
+    if (by_rule != nullptr) *by_rule = true;
   }
   return codec;
 }
@@ -122,10 +128,15 @@ absl::Status Planner::Describe(uint64_t text_bytes, Descriptor& descriptor) {
   NDWIRE_RETURN_IF_ERROR(InArray(count.status(), info.name));
   const uint64_t bytes = *count * item_size + text_bytes;
 
-  descriptor.codec = CodecFor(info.name);
+  bool by_rule = false;
+  descriptor.codec = CodecFor(info.name, &by_rule);
+  if (descriptor.codec.lossy()) {
+    descriptor.codec = lossy_.Choose(descriptor.codec, by_rule, info);
+  }
+  const bool lossy = descriptor.codec.lossy();
   const Dims* tile = TileFor(info.name, info.shape.size());
   if (!descriptor.raw() && descriptor.codec.kind != Codec::Kind::kZstd &&
-      bytes <= kLargestAlwaysRaw) {
+      !lossy && bytes <= kLargestAlwaysRaw) {
     descriptor.codec = {Codec::Kind::kRaw};
     tile = nullptr;
   }
@@ -140,8 +151,12 @@ absl::Status Planner::Describe(uint64_t text_bytes, Descriptor& descriptor) {
     for (size_t i = 0; i < tile->size(); ++i) {
       info.chunk_shape[i] = std::min((*tile)[i], info.shape[i]);
     }
-  } else if (descriptor.raw() || info.chunk_shape.empty()) {
+  } else if (descriptor.raw() || (!lossy && info.chunk_shape.empty())) {
     info.chunk_shape = ChunkGrid::Bands(info.shape, info.strides, item_size);
+  }
+  if (lossy) {
+    FitLayout(descriptor.codec, info);
+    descriptor.extra_chunks = 1;
   }
   NDWIRE_RETURN_IF_ERROR(InArray(CompleteDescriptor(descriptor), info.name));
   return InArray(
@@ -181,10 +196,22 @@ absl::Status Planner::PlanTie(std::string_view name, size_t rank,
   ArrayInfo& info = job.descriptor.info;
   info.name = name;
   info.tied_to = target;
-  CodecFor(info.name);
+  bool by_rule = false;
+  const Codec asked = CodecFor(info.name, &by_rule);
+  NDWIRE_RETURN_IF_ERROR(
+      InArray(lossy_.CheckTie(asked, by_rule, info.name, *info.tied_to), name));
   TileFor(info.name, rank);
   NDWIRE_RETURN_IF_ERROR(InArray(CompleteDescriptor(job.descriptor), name));
   return job.Seal();
+}
+
+bool Planner::KeepsQuantized(const ArrayInfo& info, const Codec& stored,
+                             bool cast) {
+  const Codec asked = CodecFor(info.name);
+  const bool tiled = TileFor(info.name, info.shape.size()) != nullptr;
+  if (!cast && !tiled && (asked == stored || asked == Codec())) return true;
+  if (asked.lossy()) lossy_.NoteQuantizedAgain(info);
+  return false;
 }
 
 absl::Status Planner::CheckRulesUsed() const {
@@ -200,6 +227,9 @@ absl::Status Planner::CheckRulesUsed() const {
     return absl::InvalidArgumentError(
         absl::StrFormat("the tile rule for %s matches no array of rank %d",
                         Quoted(rule.glob), rule.tile.size()));
+  }
+  if (options_->on_note) {
+    for (const std::string& note : lossy_.Notes()) options_->on_note(note);
   }
   return absl::OkStatus();
 }

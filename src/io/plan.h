@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -14,8 +15,11 @@
 #include "ndwire/options.h"
 #include "src/format/descriptor.h"
 #include "src/io/chunk_values.h"
+#include "src/io/lossy_plan.h"
 
 namespace ndwire {
+
+class LossyJob;
 
 // The chunks of one array that are to be written.
 struct ArrayJob {
@@ -25,9 +29,11 @@ struct ArrayJob {
   ChunkValues values;
   uint64_t first_chunk = 0;
   uint64_t end_chunk = 0;
-  // Of an array too new to decode: its `values` are the chunks as they are
-  // stored, and these their sizes.
+  // Of an array that is copied without decoding: its `values` are the chunks as
+  // they are stored, and these their sizes.
   std::span<const uint32_t> stored_sizes;
+  // Of any other array with a lossy codec. Seal makes it.
+  std::shared_ptr<LossyJob> lossy;
 
   // Encodes the descriptor, and takes on all the chunks.
   absl::Status Seal();
@@ -50,7 +56,13 @@ class Planner {
   absl::Status PlanTie(std::string_view name, size_t rank,
                        std::string_view target, ArrayJob& job);
 
-  // InvalidArgument if a rule has matched no array.
+  // A lossy spec then spares no small vector.
+  void ExpectOneArray() { lossy_.ExpectOneArray(); }
+  // Whether an array that is quantized already, with `stored`, is to stay as it
+  // is: nothing else is asked for it, not even a `cast`.
+  bool KeepsQuantized(const ArrayInfo& info, const Codec& stored, bool cast);
+
+  // InvalidArgument if a rule has matched no array. Otherwise gives the notes.
   absl::Status CheckRulesUsed() const;
 
  private:
@@ -58,7 +70,7 @@ class Planner {
       : options_(&options), file_(file) {}
 
   // The first rule that matches decides; all that match count as used.
-  Codec CodecFor(const std::string& name);
+  Codec CodecFor(const std::string& name, bool* by_rule = nullptr);
   const Dims* TileFor(const std::string& name, size_t rank);
 
   const WriteOptions* options_;
@@ -67,6 +79,7 @@ class Planner {
   std::vector<Codec> rule_codecs_;
   std::vector<bool> rules_used_;
   std::vector<bool> tiles_used_;
+  LossyChoices lossy_;
 };
 
 }  // namespace ndwire

@@ -31,6 +31,7 @@ class TreePlan {
   absl::Status Make(const Tree& tree) {
     NDWIRE_ASSIGN_OR_RETURN(Planner planner, Planner::Create(options_, file_));
     NDWIRE_ASSIGN_OR_RETURN(arrays_, Flatten(tree));
+    if (arrays_.size() == 1) planner.ExpectOneArray();
     NDWIRE_RETURN_IF_ERROR(
         CheckLimit("the number of arrays", arrays_.size(), kMaxArrays));
     NDWIRE_ASSIGN_OR_RETURN(bodies_.tree, EncodeTree(tree));

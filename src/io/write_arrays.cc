@@ -1,10 +1,12 @@
 #include "src/io/write_arrays.h"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <vector>
 
 #include "src/core/status.h"
+#include "src/io/lossy_job.h"
 #include "src/simd/checksum.h"
 #include "src/simd/copy.h"
 
@@ -18,12 +20,21 @@ size_t ValueBytes(const ArrayJob& job, uint64_t chunk) {
                        : job.descriptor.decoded_size(chunk);
 }
 
+// This chunk can be made only after all others of its array.
+bool IsErrorChunk(const ArrayJob& job, uint64_t chunk) {
+  return job.lossy && job.descriptor.is_error_chunk(chunk);
+}
+
 // The room that MakeChunk needs.
 size_t RoomFor(const ArrayJob& job, uint64_t chunk) {
   const size_t size = ValueBytes(job, chunk);
   if (chunk < job.descriptor.raw_chunks()) return size;
+  if (Verbatim(job) || IsErrorChunk(job, chunk))
+    return kChunkFramingBytes + size;
+  const Codec& codec = job.descriptor.codec;
   return kChunkFramingBytes +
-         (Verbatim(job) ? size : EncodedChunkBound(job.descriptor.codec, size));
+         (job.lossy ? LossyBound(codec, job.descriptor.chunk_type(chunk), size)
+                    : EncodedChunkBound(codec, size));
 }
 
 // The part of the array's decoded bytes that a chunk stands for.
@@ -56,6 +67,8 @@ absl::StatusOr<StoredChunk> MakeChunk(const ArrayJob& job, uint64_t chunk,
   size_t size = inner.size();
   if (Verbatim(job)) {
     NDWIRE_RETURN_IF_ERROR(job.values(descriptor, chunk, inner).status());
+  } else if (IsErrorChunk(job, chunk)) {
+    job.lossy->WriteError(descriptor, inner);
   } else {
     LoanedScratch scratch;
     NDWIRE_ASSIGN_OR_RETURN(const std::span<std::byte> gathered,
@@ -63,11 +76,21 @@ absl::StatusOr<StoredChunk> MakeChunk(const ArrayJob& job, uint64_t chunk,
     NDWIRE_ASSIGN_OR_RETURN(const ByteSpan values,
                             job.values(descriptor, chunk, gathered));
     NDWIRE_ASSIGN_OR_RETURN(
-        size, EncodeChunk(descriptor.codec, descriptor.chunk_type(chunk),
-                          values, inner));
+        size, job.lossy
+                  ? job.lossy->Encode(descriptor, chunk, values, inner)
+                  : EncodeChunk(descriptor.codec, descriptor.chunk_type(chunk),
+                                values, inner));
   }
   const uint64_t checksum = FrameChunk(chunk, size, room.data());
   return StoredChunk{room.first(size + kChunkFramingBytes), checksum};
+}
+
+absl::Status AddErrorChunk(const ArrayJob& job, uint64_t chunk,
+                           ContainerWriter& container) {
+  std::array<std::byte, kChunkFramingBytes + kErrorChunkBytes> room;
+  NDWIRE_ASSIGN_OR_RETURN(const StoredChunk stored,
+                          MakeChunk(job, chunk, room));
+  return container.AddChunk(job.descriptor, chunk, stored, nullptr);
 }
 
 // A step is a chunk, or all of an array that has none.
@@ -150,8 +173,9 @@ class alignas(64) Slot {
         run, [&](const ArrayJob& job, uint64_t chunk) -> absl::Status {
           const std::span<std::byte> room = rest.first(RoomFor(job, chunk));
           rest = rest.subspan(room.size());
-          NDWIRE_ASSIGN_OR_RETURN(chunks_.emplace_back(),
-                                  MakeChunk(job, chunk, room));
+          StoredChunk& stored = chunks_.emplace_back();
+          if (IsErrorChunk(job, chunk)) return absl::OkStatus();
+          NDWIRE_ASSIGN_OR_RETURN(stored, MakeChunk(job, chunk, room));
           return absl::OkStatus();
         });
   }
@@ -165,8 +189,11 @@ class alignas(64) Slot {
         },
         [&](const ArrayJob& job, uint64_t chunk) {
           const StoredChunk& stored = chunks_[postponed_.size()];
-          return container.AddChunk(job.descriptor, chunk, stored,
-                                    &postponed_.emplace_back());
+          Appender::Postponed& later = postponed_.emplace_back();
+          return IsErrorChunk(job, chunk)
+                     ? AddErrorChunk(job, chunk, container)
+                     : container.AddChunk(job.descriptor, chunk, stored,
+                                          &later);
         });
   }
 
@@ -204,6 +231,11 @@ uint64_t StoredBound(const ArrayJob& job) {
 absl::Status WriteArrays(std::span<const ArrayJob> jobs,
                          ContainerWriter& container, int threads,
                          ProgressMeter& meter, uint64_t source_bytes) {
+  for (const ArrayJob& job : jobs) {
+    if (!job.lossy) continue;
+    NDWIRE_RETURN_IF_ERROR(job.lossy->Prepare(
+        job.descriptor, job.values, job.first_chunk, job.end_chunk, threads));
+  }
   const Steps steps(jobs);
   // Values, the code of each slot, and the codec's own working memory.
   const int count = WorkerCount(threads, steps.runs().size(),

@@ -236,7 +236,9 @@ class Writer::Impl {
     done.shape[0] = open.written;
     job.first_chunk = job.descriptor.grid.CountTouched(done);
     done.shape[0] = open.written += count;
-    job.end_chunk = job.descriptor.grid.CountTouched(done);
+    job.end_chunk = open.written == open.rows()
+                        ? job.descriptor.chunks()
+                        : job.descriptor.grid.CountTouched(done);
     return Write(job);
   }
 
