@@ -112,6 +112,7 @@ Offset<fb::Array> CreateArray(FlatBufferBuilder& builder,
   const auto [codec_type, codec] = CreateCodec(builder, descriptor.codec);
 
   fb::ArrayBuilder array(builder);
+  if (info.delta) array.add_required_features(fb::Feature::Delta);
   array.add_extra_chunks(descriptor.extra_chunks);
   const fb::RowDictionary dictionary(descriptor.dictionary.length,
                                      descriptor.dictionary.count);

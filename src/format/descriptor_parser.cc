@@ -8,6 +8,7 @@
 #include "src/format/descriptor.h"
 #include "src/format/flat.h"
 #include "src/format/limits.h"
+#include "src/format/wrong_base.h"
 
 namespace ndwire {
 namespace {
@@ -197,13 +198,28 @@ absl::Status ParseExtraChunks(const fb::Array& table, Descriptor& descriptor) {
   return absl::OkStatus();
 }
 
+// Last, as this alone of the reasons not to read an array can be mended.
+absl::Status MarkDelta(Descriptor& descriptor) {
+  ArrayInfo& info = descriptor.info;
+  if (!info.readable.ok()) return absl::OkStatus();
+  const Codec::Kind kind = descriptor.codec.kind;
+  if ((kind != Codec::Kind::kAuto && kind != Codec::Kind::kFast) ||
+      descriptor.dictionary.length != 0) {
+    return Malformed(kWhat, "a delta is auto or fast, and has no dictionary");
+  }
+  info.readable = WrongBaseError(
+      "it is a delta, and needs the base that it was made against");
+  return absl::OkStatus();
+}
+
 absl::Status ParseTable(const fb::Array& table, Descriptor& descriptor) {
   ArrayInfo& info = descriptor.info;
   if (table.tied_to() != nullptr) {
     info.tied_to = TextOf(table.tied_to());
     return CompleteDescriptor(descriptor);
   }
-  if (table.required_features() != fb::Feature::NONE) {
+  info.delta = table.required_features() == fb::Feature::Delta;
+  if (table.required_features() != fb::Feature::NONE && !info.delta) {
     NeedsNewer(info, "the feature set", table.required_features());
   }
   NDWIRE_RETURN_IF_ERROR(ParseType(table, descriptor));
@@ -213,7 +229,8 @@ absl::Status ParseTable(const fb::Array& table, Descriptor& descriptor) {
   if (table.params() != nullptr) {
     NDWIRE_RETURN_IF_ERROR(ParseParams(*table.params(), info));
   }
-  return ParseExtraChunks(table, descriptor);
+  NDWIRE_RETURN_IF_ERROR(ParseExtraChunks(table, descriptor));
+  return info.delta ? MarkDelta(descriptor) : absl::OkStatus();
 }
 
 }  // namespace

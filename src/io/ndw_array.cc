@@ -140,6 +140,15 @@ absl::Status NdwArray::ReadStored(uint64_t chunk,
   return Check(chunk, out);
 }
 
+absl::StatusOr<ByteSpan> NdwArray::ViewStored(uint64_t chunk,
+                                              Scratch& scratch) const {
+  NDWIRE_ASSIGN_OR_RETURN(
+      const ByteSpan stored,
+      source_.View(offsets_[chunk], entry_.chunk_sizes[chunk], scratch));
+  NDWIRE_RETURN_IF_ERROR(Check(chunk, stored));
+  return stored;
+}
+
 absl::Status NdwArray::ReadRaw(uint64_t chunk, std::span<std::byte> out,
                                Stores stores) const {
   if (source_.memory() == nullptr) {

@@ -61,6 +61,8 @@ class NdwArray final : public CodedArray {
   }
   absl::Status ReadStored(uint64_t chunk,
                           std::span<std::byte> out) const override;
+  // The same bytes in place if they are in memory, else in `scratch`.
+  absl::StatusOr<ByteSpan> ViewStored(uint64_t chunk, Scratch& scratch) const;
 
   // Puts `path` before its name, and before that of the array it is tied to.
   void Prefix(std::string_view path);

@@ -37,7 +37,7 @@ std::string Body(const Fields& f) {
                       f.chunk_shape.empty() ? nullptr : &f.chunk_shape, 3,
                       fb::ByteOrder::Little, static_cast<fb::Order>(f.order),
                       &f.strides, f.tied_to, 0, f.extra_chunks, &f.text_ends,
-                      f.item_size, static_cast<fb::Feature>(f.features), 0, 0,
+                      f.item_size, static_cast<fb::Feature>(f.features), 0,
                       f.dictionary.count() > 0 ? &f.dictionary : nullptr));
 }
 
@@ -82,7 +82,7 @@ TEST(ForgedTest, ANewerArrayIsListedSkippedCheckedAndCopied) {
   const std::pair<Fields, std::vector<std::string>> cases[] = {
       {{.shape = {4}, .codec = 99, .chunk_shape = {2}}, {"NEW", ""}},
       {{.dtype = 200, .extra_chunks = 1, .item_size = 2}, {"NEWNEW", "more"}},
-      {{.features = 1}, {"NEW"}}};
+      {{.features = 2}, {"NEW"}}};
   for (const bool file : {false, true}) {
     for (const auto& [fields, chunks] : cases) {
       Forge forge(file);
