@@ -83,9 +83,9 @@ def through_ndwire(arrays: Arrays, codec: str, runs: int) -> tuple[Result, Array
     made = timing.repeat(
         lambda: ndwire.dumps(arrays, codec=rules, threads=1, out=room), runs
     )
-    message = room[: made.result]
+    message = made.result
     read = timing.repeat(lambda: ndwire.loads(message, threads=1, out=back), runs)
-    return _result(arrays, back, message.size, made.seconds, read.seconds), back
+    return _result(arrays, back, len(message), made.seconds, read.seconds), back
 
 
 def through_ggml(arrays: Arrays, name: str, runs: int) -> tuple[Result, Arrays]:
@@ -209,12 +209,8 @@ def run(options: Options, report: Report) -> None:
         report.skip(f"bits, for want of ggml: {error}")
         return
     card = Scorecard(_GOALS)
-    seen = set()
-    for weights in models.each(options):
-        # The widest dtype comes last, but a model is only ever widened here.
-        if weights.model not in seen and weights.dtype == weights.own_dtype:
-            seen.add(weights.model)
-            card.add(weights.model, _measure(weights, options.runs, report))
+    for weights in models.each(options, narrower=False):
+        card.add(weights.model, _measure(weights, options.runs, report))
     card.show("Targets for bits", report)
     if options.wants("divergence"):
         _judge_models([m for m in options.models if m in _LANGUAGE_MODELS], report)

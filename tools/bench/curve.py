@@ -44,7 +44,7 @@ def _draw(title: str, series: dict[str, dict[str, Result]]) -> None:
 def run(options: Options, report: Report) -> None:
     """Measures the first model, and writes CHART."""
     report.heading("Error against size", level=2)
-    weights = next(models.as_trained(options))
+    weights = next(models.each(options, narrower=False))
     arrays = matrices(weights, _VALUES)
     try:
         peers = {name: through_ggml(arrays, name, 1)[0] for name in ggml.TYPES}

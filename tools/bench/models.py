@@ -65,7 +65,7 @@ class Weights:
         return _float_arrays(self.path)
 
 
-def each(options: Options) -> Iterator[Weights]:
+def each(options: Options, *, narrower: bool = True) -> Iterator[Weights]:
     """Yields the chosen models and dtypes; each file lasts until the next."""
     # Find them all first, so that a mistyped name fails before any measuring.
     found = [(model, _find(model)) for model in options.models]
@@ -74,7 +74,7 @@ def each(options: Options) -> Iterator[Weights]:
         stored = {k: v for file in files for k, v in _float_arrays(file)}
         if not any(array.size for array in stored.values()):
             raise ModelError(f"{model}: holds no bf16, fp16 or fp32 values")
-        for dtype in options.dtypes or _default_dtypes(stored):
+        for dtype in options.dtypes or _default_dtypes(stored, narrower):
             yield _write(model, stored, dtype, path)
             path.unlink()
 
@@ -133,13 +133,15 @@ def _float_arrays(path: Path) -> Iterator[tuple[str, Array]]:
         raise ModelError(f"{path}: {error}") from error
 
 
-def _default_dtypes(arrays: Arrays) -> list[str]:
+def _default_dtypes(arrays: Arrays, narrower: bool) -> list[str]:
     # Widened values have dead bits, which trained weights of that dtype lack.
     counts: collections.Counter[np.dtype[Any]] = collections.Counter()
     for array in arrays.values():
         counts[array.dtype] += array.size
     own = counts.most_common(1)[0][0]
-    small = counts.total() * own.itemsize < 200e6  # Keeps the full run short.
+    small = (
+        narrower and counts.total() * own.itemsize < 200e6
+    )  # Keeps the full run short.
     return [
         name
         for name, dtype in DTYPES.items()

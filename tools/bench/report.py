@@ -94,7 +94,7 @@ class Report:
         for reason in self._skipped:
             self.paragraph(f"Skipped {_plain(reason)}.")
         self.paragraph(
-            "Every result in the tables came back bit for bit. The run took "
+            "Every lossless result in the tables came back bit for bit. The run took "
             f"{time.monotonic() - self._started:.0f} s."
         )
         self._write_json()
