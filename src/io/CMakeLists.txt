@@ -8,5 +8,6 @@ ndwire_layer(io
     access.cc find_array.cc read_frames.cc read_slice.cc selection.cc
     array_list.cc edited_tree.cc editor.cc locked_file.cc plan_arrays.cc
     lossy_job.cc lossy_plan.cc stored_values.cc
+    apply_delta.cc base_arrays.cc checked_reads.cc delta_array.cc plan_delta.cc
   USES ndwire_format
   PRIVATE absl::flat_hash_map absl::flat_hash_set)

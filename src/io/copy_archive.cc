@@ -9,6 +9,7 @@
 #include "src/core/status.h"
 #include "src/format/tree_frame.h"
 #include "src/io/ndw_array.h"
+#include "src/io/plan_delta.h"
 #include "src/io/read_arrays.h"
 #include "src/io/read_boxes.h"
 #include "src/io/read_text.h"
@@ -107,7 +108,7 @@ class Copier {
       const ArrayJob& job = jobs_.back();
       // A dictionary is written before another is built.
       if (job.descriptor.dictionary.length != 0) break;
-      held += job.body.size() + arrays_.back()->held_bytes();
+      held += job.body.size() + job.base_bytes + arrays_.back()->held_bytes();
     }
     return absl::OkStatus();
   }
@@ -141,10 +142,12 @@ class Copier {
     const std::span<const uint64_t> ends = array.text_ends();
     NDWIRE_RETURN_IF_ERROR(
         planner_.Describe(ends.empty() ? 0 : ends.back(), job.descriptor));
-    source_bytes_ = std::max(
-        source_bytes_, 2 * item_size * Box{{}, from.chunk_shape}.elements());
+    source_bytes_ =
+        std::max(source_bytes_, (options_.base ? 8 : 2) * item_size *
+                                    Box{{}, from.chunk_shape}.elements());
     if (IsText(stored)) return PlanText(array, job);
 
+    NDWIRE_RETURN_IF_ERROR(PlanDelta(options_.base, job));
     const ChunkValues values = StoredValues(array, job.descriptor);
     // An array that has a dictionary is worth a thorough probe.
     NDWIRE_ASSIGN_OR_RETURN(
@@ -171,11 +174,13 @@ class Copier {
           ReadParts({&part, 1}, {.threads = options_.threads}));
       NDWIRE_ASSIGN_OR_RETURN(
           job.values, TextValues(text_.emplace(tensors[0]), job.descriptor));
+      NDWIRE_RETURN_IF_ERROR(PlanDelta(options_.base, job));
       return job.Seal();
     }
     NDWIRE_RETURN_IF_ERROR(InArray(VerifyText(array), from.name));
     SetTextEnds({array.text_ends().begin(), array.text_ends().end()},
                 job.descriptor);
+    NDWIRE_RETURN_IF_ERROR(PlanDelta(options_.base, job));
     job.values = [this, &array](const Descriptor&, uint64_t chunk,
                                 std::span<std::byte> room) {
       return Filled(InArray(array.ReadChunk(chunk, room, Stores::kCached),

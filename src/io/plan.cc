@@ -11,6 +11,7 @@
 #include "src/core/status.h"
 #include "src/format/limits.h"
 #include "src/io/lossy_job.h"
+#include "src/io/plan_delta.h"
 #include "src/io/repeated_rows.h"
 
 namespace ndwire {
@@ -87,6 +88,12 @@ absl::StatusOr<Planner> Planner::Create(const WriteOptions& options,
     NDWIRE_ASSIGN_OR_RETURN(planner.rule_codecs_.emplace_back(),
                             ParseCodec(rule.codec));
     planner.rules_used_.push_back(false);
+  }
+  if (options.base) {
+    NDWIRE_RETURN_IF_ERROR(CheckExact(planner.codec_));
+    for (const Codec& codec : planner.rule_codecs_) {
+      NDWIRE_RETURN_IF_ERROR(CheckExact(codec));
+    }
   }
   for (const TileRule& rule : options.tiles) {
     if (std::ranges::any_of(rule.tile, [](int64_t n) { return n < 1; })) {
@@ -177,8 +184,10 @@ absl::Status Planner::PlanTensor(std::string_view name, const Tensor& tensor,
     absl::StatusOr<ChunkValues> values = TextValues(tensor, job.descriptor);
     NDWIRE_RETURN_IF_ERROR(InArray(values.status(), name));
     job.values = *std::move(values);
+    NDWIRE_RETURN_IF_ERROR(PlanDelta(options_->base, job));
   } else {
     job.values = TensorValues(tensor);
+    NDWIRE_RETURN_IF_ERROR(PlanDelta(options_->base, job));
     NDWIRE_ASSIGN_OR_RETURN(
         std::optional<ChunkValues> rows,
         FindRepeatedRows(

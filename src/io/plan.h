@@ -34,6 +34,9 @@ struct ArrayJob {
   std::span<const uint32_t> stored_sizes;
   // Of any other array with a lossy codec. Seal makes it.
   std::shared_ptr<LossyJob> lossy;
+  // Of a delta: the base's values, and the memory that they keep allocated.
+  ChunkValues base;
+  uint64_t base_bytes = 0;
 
   // Encodes the descriptor, and takes on all the chunks.
   absl::Status Seal();

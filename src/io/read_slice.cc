@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "ndwire/access.h"
+#include "ndwire/delta.h"
 #include "src/core/status.h"
 #include "src/core/threads.h"
 #include "src/format/descriptor.h"
@@ -264,8 +265,8 @@ absl::StatusOr<Tensor> SliceOf(const Archive& archive, std::string_view name,
 absl::StatusOr<Tensor> ReadSlice(const Reader& reader, std::string_view name,
                                  const std::vector<Subscript>& subscripts,
                                  const ReadOptions& options) {
-  absl::StatusOr<Tensor> result =
-      SliceOf(reader.archive(), name, subscripts, options);
+  absl::StatusOr<Tensor> result = SliceOf(
+      WithBase(reader, options.base).archive(), name, subscripts, options);
   if (!result.ok()) return Annotate(result.status(), reader.archive().name());
   return result;
 }

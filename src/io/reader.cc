@@ -9,6 +9,8 @@
 #include "src/core/status.h"
 #include "src/format/descriptor.h"
 #include "src/io/archive.h"
+#include "src/io/checked_reads.h"
+#include "src/io/delta_array.h"
 #include "src/io/find_array.h"
 #include "src/io/ndw_archive.h"
 #include "src/io/read_arrays.h"
@@ -80,8 +82,7 @@ absl::Status Fill(const Archive& archive, std::span<const NamedTensor> outputs,
     total += out.size_bytes();
   }
   ProgressMeter meter(options.progress, total);
-  NDWIRE_RETURN_IF_ERROR(ReadBoxes(reads, options.threads, meter));
-  return meter.Add(0, 0);
+  return ReadBoxesSafely(reads, options.threads, meter);
 }
 
 // Without a box, the whole array.
@@ -130,35 +131,40 @@ absl::StatusOr<ArrayInfo> Reader::Info(std::string_view name) const {
 
 absl::StatusOr<Tensor> Reader::Read(std::string_view name,
                                     const ReadOptions& options) const {
-  return InFile(*archive_, ReadOne(*archive_, name, std::nullopt, options));
+  return InFile(*archive_, ReadOne(*BindBase(archive_, options.base), name,
+                                   std::nullopt, options));
 }
 
 absl::StatusOr<Tensor> Reader::Read(std::string_view name, const Dims& origin,
                                     const Dims& shape,
                                     const ReadOptions& options) const {
-  return InFile(*archive_,
-                ReadOne(*archive_, name, Box{origin, shape}, options));
+  return InFile(*archive_, ReadOne(*BindBase(archive_, options.base), name,
+                                   Box{origin, shape}, options));
 }
 
 absl::Status Reader::ReadInto(std::string_view name, const Tensor& out,
                               const Dims& origin,
                               const ReadOptions& options) const {
   const NamedTensor output = {std::string(name), out};
-  return Annotate(Fill(*archive_, {&output, 1}, origin, options),
-                  archive_->name());
+  return Annotate(
+      Fill(*BindBase(archive_, options.base), {&output, 1}, origin, options),
+      archive_->name());
 }
 
 absl::Status Reader::ReadInto(std::span<const NamedTensor> arrays,
                               const ReadOptions& options) const {
-  return Annotate(Fill(*archive_, arrays, {}, options), archive_->name());
+  return Annotate(Fill(*BindBase(archive_, options.base), arrays, {}, options),
+                  archive_->name());
 }
 
 absl::StatusOr<Tree> Reader::ReadAll(const ReadOptions& options) const {
-  return InFile(*archive_, ReadTree(*archive_, options));
+  return InFile(*archive_,
+                ReadTree(*BindBase(archive_, options.base), options));
 }
 
 std::vector<absl::Status> Reader::Verify(const ReadOptions& options) const {
-  std::vector<absl::Status> errors = VerifyArchive(*archive_, options);
+  std::vector<absl::Status> errors =
+      VerifyArchive(*BindBase(archive_, options.base), options);
   for (absl::Status& error : errors) error = Annotate(error, archive_->name());
   return errors;
 }

@@ -162,7 +162,7 @@ absl::StatusOr<std::optional<ChunkValues>> FindRepeatedRows(
   const uint64_t chunks = descriptor.grid.size();
   const uint64_t probed = cheap ? std::min<uint64_t>(chunks, 64)
                                 : std::min<uint64_t>(chunks / 32, 4);
-  if (chunks < 2 || probed == 0 || descriptor.raw() ||
+  if (chunks < 2 || probed == 0 || descriptor.raw() || descriptor.info.delta ||
       descriptor.codec.lossy() || descriptor.codec.kind == Codec::Kind::kZstd) {
     return std::nullopt;
   }

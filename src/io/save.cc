@@ -14,6 +14,7 @@
 #include "src/format/strings_frame.h"
 #include "src/format/tree_frame.h"
 #include "src/io/atomic_file.h"
+#include "src/io/base_arrays.h"
 #include "src/io/container_writer.h"
 #include "src/io/plan.h"
 #include "src/io/same_view.h"
@@ -96,6 +97,7 @@ class TreePlan {
 
 absl::Status Save(const std::filesystem::path& path, const Tree& tree,
                   const WriteOptions& options) {
+  NDWIRE_RETURN_IF_ERROR(CheckKeepsBase(options.base, path));
   TreePlan plan(options, /*file=*/true);
   NDWIRE_RETURN_IF_ERROR(Annotate(plan.Make(tree), Printable(path.native())));
   NDWIRE_ASSIGN_OR_RETURN(const auto file,

@@ -98,8 +98,10 @@ ChunkValues StoredValues(const StoredArray& array,
   std::shared_ptr<Slabs> slabs;
   const ArrayInfo& info = descriptor.info;
   // These two sample chunks for repeated rows, which would leave slabs held.
+  // A delta does not.
   const Codec::Kind kind = descriptor.codec.kind;
-  if (kind != Codec::Kind::kAuto && kind != Codec::Kind::kFast) {
+  if (info.delta ||
+      (kind != Codec::Kind::kAuto && kind != Codec::Kind::kFast)) {
     if (const auto shape = SlabShape(array.info().chunk_shape, descriptor)) {
       slabs = std::make_shared<Slabs>(
           array, ChunkGrid(info.shape, info.strides, *shape));

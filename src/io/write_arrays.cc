@@ -5,8 +5,10 @@
 #include <cstring>
 #include <vector>
 
+#include "src/codec/delta.h"
 #include "src/core/status.h"
 #include "src/io/lossy_job.h"
+#include "src/io/plan_delta.h"
 #include "src/simd/checksum.h"
 #include "src/simd/copy.h"
 
@@ -31,6 +33,7 @@ size_t RoomFor(const ArrayJob& job, uint64_t chunk) {
   if (chunk < job.descriptor.raw_chunks()) return size;
   if (Verbatim(job) || IsErrorChunk(job, chunk))
     return kChunkFramingBytes + size;
+  if (job.base) return kChunkFramingBytes + DeltaBound(size);
   const Codec& codec = job.descriptor.codec;
   return kChunkFramingBytes +
          (job.lossy ? LossyBound(codec, job.descriptor.chunk_type(chunk), size)
@@ -76,7 +79,8 @@ absl::StatusOr<StoredChunk> MakeChunk(const ArrayJob& job, uint64_t chunk,
     NDWIRE_ASSIGN_OR_RETURN(const ByteSpan values,
                             job.values(descriptor, chunk, gathered));
     NDWIRE_ASSIGN_OR_RETURN(
-        size, job.lossy
+        size, job.base ? EncodeAgainstBase(job, chunk, values, inner)
+              : job.lossy
                   ? job.lossy->Encode(descriptor, chunk, values, inner)
                   : EncodeChunk(descriptor.codec, descriptor.chunk_type(chunk),
                                 values, inner));

@@ -9,9 +9,11 @@
 #include "src/core/status.h"
 #include "src/format/strings_frame.h"
 #include "src/io/atomic_file.h"
+#include "src/io/base_arrays.h"
 #include "src/io/container_writer.h"
 #include "src/io/copy_archive.h"
 #include "src/io/plan.h"
+#include "src/io/plan_delta.h"
 #include "src/io/read_arrays.h"
 #include "src/io/read_boxes.h"
 #include "src/io/write_arrays.h"
@@ -79,6 +81,7 @@ class Writer::Impl {
                                  .shape = shape,
                                  .strides = DenseStrides(shape)};
     NDWIRE_RETURN_IF_ERROR(planner_->Describe(0, open->job.descriptor));
+    NDWIRE_RETURN_IF_ERROR(PlanDelta(options_.base, open->job));
     NDWIRE_RETURN_IF_ERROR(open->job.Seal());
     Register(open->job);
     // With no elements there is no chunk for the frame to wait for.
@@ -256,6 +259,7 @@ class Writer::Impl {
 
 absl::StatusOr<Writer> Writer::Create(const std::filesystem::path& path,
                                       WriteOptions options) {
+  NDWIRE_RETURN_IF_ERROR(CheckKeepsBase(options.base, path));
   const bool sync = options.sync;
   auto impl = std::make_unique<Impl>(std::move(options));
   NDWIRE_RETURN_IF_ERROR(impl->CheckOptions());

@@ -1,0 +1,178 @@
+#include "src/io/delta_array.h"
+
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "ndwire/delta.h"
+#include "src/codec/delta.h"
+#include "src/core/status.h"
+#include "src/format/wrong_base.h"
+#include "src/io/pipeline.h"
+
+namespace ndwire {
+namespace {
+
+absl::Status WrongBase(const std::string& cause) {
+  return WrongBaseError("it was made against another base: " + cause);
+}
+
+class BoundArchive final : public Archive {
+ public:
+  BoundArchive(std::shared_ptr<const Archive> delta, Base base)
+      : delta_(std::move(delta)), base_(std::move(base)) {}
+
+  absl::StatusOr<std::unique_ptr<StoredArray>> Array(
+      size_t index) const override {
+    NDWIRE_ASSIGN_OR_RETURN(auto array, delta_->Array(index));
+    if (!array->info().delta ||
+        dynamic_cast<const NdwArray*>(array.get()) == nullptr) {
+      return array;
+    }
+    return std::make_unique<DeltaArray>(
+        std::unique_ptr<NdwArray>(static_cast<NdwArray*>(array.release())),
+        base_);
+  }
+
+  const std::string& name() const override { return delta_->name(); }
+  std::string_view format() const override { return delta_->format(); }
+  uint64_t stored_bytes() const override { return delta_->stored_bytes(); }
+  const Metadata& metadata() const override { return delta_->metadata(); }
+  absl::StatusOr<std::vector<Origin>> origins() const override {
+    return delta_->origins();
+  }
+  size_t size() const override { return delta_->size(); }
+  absl::StatusOr<std::optional<size_t>> Find(
+      std::string_view name) const override {
+    return delta_->Find(name);
+  }
+  absl::StatusOr<std::string> NameOf(size_t index) const override {
+    return delta_->NameOf(index);
+  }
+  absl::StatusOr<std::optional<Tree>> Skeleton() const override {
+    return delta_->Skeleton();
+  }
+  absl::Status CheckStructure() const override {
+    return delta_->CheckStructure();
+  }
+
+  const Base& base() const { return base_; }
+
+ private:
+  std::shared_ptr<const Archive> delta_;
+  Base base_;
+};
+
+}  // namespace
+
+absl::StatusOr<DeltaDecoder> DeltaDecoder::Create(
+    const Base& base, const Descriptor& descriptor) {
+  const ArrayInfo& info = descriptor.info;
+  if (!base || !IsWrongBase(info.readable)) {
+    NDWIRE_RETURN_IF_ERROR(info.readable);
+  }
+  NDWIRE_ASSIGN_OR_RETURN(
+      BaseArray array,
+      base.arrays().Find(info.tied_to.value_or(info.name), descriptor));
+  if (!array.values) return WrongBase(array.mismatch);
+  return DeltaDecoder(descriptor, std::move(array));
+}
+
+absl::Status DeltaDecoder::Run(uint64_t chunk, ByteSpan stored, bool hashes,
+                               std::span<std::byte> room,
+                               std::span<std::byte> out, Stores stores) const {
+  const DType dtype = descriptor_->chunk_type(chunk).dtype;
+  NDWIRE_ASSIGN_OR_RETURN(const ByteSpan base,
+                          base_.values(*descriptor_, chunk, room));
+  const absl::StatusOr<bool> right =
+      hashes ? IsBaseOf(stored, dtype, base) : absl::StatusOr<bool>(true);
+  if (right.ok() && !*right) {
+    return WrongBase(absl::StrFormat(
+        "the base's elements in chunk %d have another hash than "
+        "the one that the delta names",
+        chunk));
+  }
+  const absl::Status status =
+      right.ok() ? DecodeDelta(dtype, stored, base, out, stores)
+                 : right.status();
+  return status.ok() ? status : Annotate(status, absl::StrCat("chunk ", chunk));
+}
+
+absl::Status DeltaDecoder::Decode(uint64_t chunk, ByteSpan stored,
+                                  std::span<std::byte> out,
+                                  Stores stores) const {
+  return Run(chunk, stored, /*hashes=*/true, out, out, stores);
+}
+
+absl::Status DeltaDecoder::Check(uint64_t chunk, ByteSpan stored) const {
+  LoanedScratch scratch;
+  NDWIRE_ASSIGN_OR_RETURN(const std::span<std::byte> room,
+                          scratch->Get(descriptor_->decoded_size(chunk)));
+  return Run(chunk, stored, /*hashes=*/true, room, {}, Stores::kCached);
+}
+
+absl::Status DeltaDecoder::DecodeChecked(uint64_t chunk, ByteSpan stored,
+                                         std::span<std::byte> out,
+                                         Stores stores) const {
+  return Run(chunk, stored, /*hashes=*/false, out, out, stores);
+}
+
+DeltaArray::DeltaArray(std::unique_ptr<NdwArray> stored, const Base& base)
+    : stored_(std::move(stored)),
+      decoder_(DeltaDecoder::Create(base, stored_->descriptor())),
+      info_(stored_->info()) {
+  info_.readable = decoder_.status();
+}
+
+absl::Status DeltaArray::ReadChunk(uint64_t chunk, std::span<std::byte> out,
+                                   Stores stores) const {
+  LoanedScratch scratch;
+  NDWIRE_ASSIGN_OR_RETURN(const ByteSpan stored,
+                          stored_->ViewStored(chunk, *scratch));
+  return decoder_->Decode(chunk, stored, out, stores);
+}
+
+absl::Status DeltaArray::Check(uint64_t chunk) const {
+  LoanedScratch scratch;
+  NDWIRE_ASSIGN_OR_RETURN(const ByteSpan stored,
+                          stored_->ViewStored(chunk, *scratch));
+  return decoder_->Check(chunk, stored);
+}
+
+absl::Status DeltaArray::ReadChecked(uint64_t chunk, std::span<std::byte> out,
+                                     Stores stores) const {
+  LoanedScratch scratch;
+  NDWIRE_ASSIGN_OR_RETURN(const ByteSpan stored,
+                          stored_->ViewStored(chunk, *scratch));
+  return decoder_->DecodeChecked(chunk, stored, out, stores);
+}
+
+std::shared_ptr<const Archive> BindBase(std::shared_ptr<const Archive> archive,
+                                        const Base& base) {
+  if (!base) return archive;
+  return std::make_shared<BoundArchive>(std::move(archive), base);
+}
+
+Base BaseOf(const Archive& archive) {
+  const auto* bound = dynamic_cast<const BoundArchive*>(&archive);
+  return bound != nullptr ? bound->base() : Base();
+}
+
+Reader WithBase(const Reader& delta, const Base& base) {
+  if (!base) return delta;
+  return Reader(
+      BindBase({std::make_shared<Reader>(delta), &delta.archive()}, base));
+}
+
+absl::StatusOr<bool> NeedsBase(const Reader& reader) {
+  for (size_t i = 0; reader.format() == "ndw" && i < reader.size(); ++i) {
+    NDWIRE_ASSIGN_OR_RETURN(const ArrayInfo info, reader.Info(i));
+    if (IsWrongBase(info.readable)) return true;
+  }
+  return false;
+}
+
+}  // namespace ndwire
