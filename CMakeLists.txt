@@ -4,6 +4,7 @@ project(ndwire VERSION 0.1.0 LANGUAGES C CXX)
 option(NDWIRE_BUILD_CLI "Build the ndwire command" ${PROJECT_IS_TOP_LEVEL})
 option(NDWIRE_BUILD_TESTS "Build the tests and microbenchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(NDWIRE_BUILD_PYTHON "Build the Python extension" OFF)
+option(NDWIRE_WITH_PROTOBUF "Read and write ONNX and TensorFlow tensors" ON)
 option(NDWIRE_WERROR "Treat compiler warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)

@@ -1,8 +1,9 @@
 ndwire_layer(interop
   SOURCES
     contents.cc convert.cc formats.cc list_archive.cc open.cc payloads.cc
-    raw_array.cc side_files.cc
-    nd4j/shape_info.cc
+    packed.cc raw_array.cc scattered_text.cc side_files.cc window.cc
+    nd4j/binary.cc nd4j/flat_array.cc nd4j/flat_table.cc nd4j/flat_writer.cc
+    nd4j/graph.cc nd4j/shape_info.cc
     tensorflow/device.cc tensorflow/types.cc
     safetensors/contents.cc safetensors/folder.cc safetensors/format.cc
     safetensors/open.cc safetensors/parse.cc safetensors/plan.cc
@@ -10,3 +11,5 @@ ndwire_layer(interop
   USES ndwire_io absl::flat_hash_map
   PRIVATE absl::int128 nlohmann_json::nlohmann_json
           simdjson::simdjson)
+
+include(schemas.cmake)

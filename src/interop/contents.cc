@@ -168,7 +168,7 @@ class Fitter {
       losses_.push_back("values that are not arrays; left out: " +
                         survey.values.text());
     }
-    if (survey.nested) {
+    if (survey.nested && !target_.keeps_tree) {
       losses_.emplace_back(
           "a tree; only the paths of its arrays are kept, as their names");
     }

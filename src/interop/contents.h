@@ -33,6 +33,8 @@ struct Target {
   bool records = false;
   // Whether it takes codec specs other than "raw". Its writer checks which.
   bool codecs = false;
+  // Whether the writer has seen that it can keep the tree.
+  bool keeps_tree = false;
 };
 
 struct Contents {

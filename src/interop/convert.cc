@@ -70,6 +70,11 @@ absl::Status Convert(const Reader& in, const std::filesystem::path& out,
   const absl::StatusOr<const Format*> format =
       ChooseFormat(out, options.format);
   if (!format.ok()) return Annotate(format.status(), Printable(out.native()));
+  if (options.shard_bytes && (*format)->name != "safetensors") {
+    return absl::InvalidArgumentError(absl::StrFormat(
+        "%s: a shard size needs a folder of safetensors shards, but this is %s",
+        Printable(out.native()), (*format)->name));
+  }
   return (*format)->write(in, out, options);
 }
 

@@ -173,7 +173,7 @@ TEST_F(SafetensorsTest, SplitsIntoShardsAndNoticesOneThatChanges) {
   }
   ASSERT_TRUE(IsOk(Save(ndw_, arrays)));
   const Reader in = *Reader::Open(ndw_);
-  const auto plan = safetensors::PlanFolder(in.archive(), {}, 80);
+  const auto plan = safetensors::PlanFolder(in.archive(), {.shard_bytes = 80});
   ASSERT_TRUE(IsOk(plan));
   ASSERT_TRUE(IsOk(
       safetensors::WriteFolder(in.archive(), *plan, folder_, {.sync = false})));

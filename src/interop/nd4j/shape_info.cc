@@ -1,4 +1,8 @@
+#include "src/interop/nd4j/shape_info.h"
+
 #include <algorithm>
+#include <array>
+#include <string>
 #include <utility>
 
 #include "absl/strings/str_format.h"
@@ -84,6 +88,33 @@ int64_t ElementWiseStride(const Tensor& tensor) {
   return flat.ok() ? std::max<int64_t>(flat->strides()[0], 0) : 0;
 }
 
+absl::StatusOr<std::vector<int64_t>> MakeShapeInfo(DType dtype,
+                                                   const Dims& shape,
+                                                   const Dims& strides,
+                                                   int64_t step, Order order) {
+  if (shape.size() > kMaxNd4jRank) {
+    return absl::InvalidArgumentError(absl::StrFormat(
+        "the rank is %d, but ND4J allows %d", shape.size(), kMaxNd4jRank));
+  }
+  const auto* type =
+      std::ranges::find(kTypes, dtype, &std::pair<DType, uint64_t>::first);
+  if (type == std::end(kTypes)) {
+    std::string names;
+    for (const auto& [known, bits] : kTypes) {
+      absl::StrAppendFormat(&names, " %s", DTypeName(known));
+    }
+    return absl::InvalidArgumentError(absl::StrFormat(
+        "ND4J has no type for %s; it has%s", DTypeName(dtype), names));
+  }
+  std::vector<int64_t> info = {static_cast<int64_t>(shape.size())};
+  info.insert(info.end(), shape.begin(), shape.end());
+  info.insert(info.end(), strides.begin(), strides.end());
+  info.push_back(type->second | (std::ranges::count(shape, 0) ? kEmpty : 0));
+  info.push_back(step);
+  info.push_back(order == Order::kC ? 'c' : 'f');
+  return info;
+}
+
 }  // namespace
 
 absl::StatusOr<Nd4jLayout> FromNd4jShapeInfo(std::span<const int64_t> info) {
@@ -124,27 +155,65 @@ absl::StatusOr<Nd4jLayout> FromNd4jShapeInfo(std::span<const int64_t> info) {
 }
 
 absl::StatusOr<std::vector<int64_t>> ToNd4jShapeInfo(const Tensor& tensor) {
-  if (tensor.rank() > kMaxNd4jRank) {
-    return absl::InvalidArgumentError(absl::StrFormat(
-        "the rank is %d, but ND4J allows %d", tensor.rank(), kMaxNd4jRank));
-  }
-  const auto* type = std::ranges::find(kTypes, tensor.dtype(),
-                                       &std::pair<DType, uint64_t>::first);
-  if (type == std::end(kTypes)) {
-    std::string names;
-    for (const auto& [dtype, bits] : kTypes) {
-      absl::StrAppendFormat(&names, " %s", DTypeName(dtype));
-    }
-    return absl::InvalidArgumentError(absl::StrFormat(
-        "ND4J has no type for %s; it has%s", DTypeName(tensor.dtype()), names));
-  }
-  std::vector<int64_t> info = {static_cast<int64_t>(tensor.rank())};
-  info.insert(info.end(), tensor.shape().begin(), tensor.shape().end());
-  info.insert(info.end(), tensor.strides().begin(), tensor.strides().end());
-  info.push_back(type->second | (tensor.size() == 0 ? kEmpty : 0));
-  info.push_back(ElementWiseStride(tensor));
-  info.push_back(tensor.order() == Order::kC ? 'c' : 'f');
-  return info;
+  return MakeShapeInfo(tensor.dtype(), tensor.shape(), tensor.strides(),
+                       ElementWiseStride(tensor), tensor.order());
 }
 
+namespace nd4j {
+
+absl::StatusOr<std::vector<int64_t>> DenseShapeInfo(DType dtype,
+                                                    const Dims& shape,
+                                                    Order order) {
+  return MakeShapeInfo(dtype, shape, DenseStrides(shape, order), 1, order);
+}
+
+absl::StatusOr<Nd4jLayout> ReadShapeInfo(Window& window, ByteRange bytes,
+                                         size_t width, std::endian order) {
+  std::array<int64_t, kMaxShapeInfoValues> info;
+  const uint64_t count = bytes.size / width;
+  if (count > info.size()) {
+    return absl::DataLossError(absl::StrFormat(
+        "ND4J shape info has %d values, but may have %d", count, info.size()));
+  }
+  for (size_t i = 0; i < count; ++i) {
+    const uint64_t offset = bytes.offset + i * width;
+    if (width == sizeof(int64_t)) {
+      NDWIRE_ASSIGN_OR_RETURN(info[i], window.Number<uint64_t>(offset, order));
+    } else {
+      NDWIRE_ASSIGN_OR_RETURN(const uint32_t value,
+                              window.Number<uint32_t>(offset, order));
+      info[i] = static_cast<int32_t>(value);
+    }
+  }
+  NDWIRE_ASSIGN_OR_RETURN(Nd4jLayout layout,
+                          FromNd4jShapeInfo(std::span(info).first(count)));
+  const Dims& shape = layout.shape;
+  const auto negative = [](int64_t stride) { return stride < 0; };
+  const bool plain = std::ranges::any_of(layout.strides, negative) ||
+                     IsContiguous(shape, layout.strides, layout.order) ||
+                     !IsDense(shape, layout.strides);
+  layout.strides =
+      plain ? DenseStrides(shape, layout.order)
+            : DenseStrides(shape, StorageAxes(shape, layout.strides));
+  return layout;
+}
+
+absl::Status LayOut(const Nd4jLayout& layout, ByteRange elements,
+                    RawLayout& raw) {
+  const size_t width = DTypeSize(raw.dtype);
+  NDWIRE_ASSIGN_OR_RETURN(const uint64_t count,
+                          CountElements(layout.shape, width));
+  if (elements.size != count * width) {
+    return absl::DataLossError(absl::StrFormat(
+        "its buffer has %d bytes, but %s of shape %s needs %d", elements.size,
+        DTypeName(raw.dtype), DimsToString(layout.shape), count * width));
+  }
+  raw.shape = layout.shape;
+  raw.offset = elements.offset;
+  raw.byte_strides = layout.strides;
+  for (int64_t& stride : raw.byte_strides) stride *= width;
+  return absl::OkStatus();
+}
+
+}  // namespace nd4j
 }  // namespace ndwire

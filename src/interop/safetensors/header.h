@@ -38,9 +38,6 @@ inline constexpr std::string_view kIndexName = "model.safetensors.index.json";
 struct Type {
   std::string_view name;
   DType dtype;
-
-  // Whether elements share bytes, which they never do in ndwire's memory.
-  constexpr bool packed() const { return Info(dtype).bits < 8; }
 };
 
 // In safetensors' own order, by which its writer sorts arrays.

@@ -10,6 +10,7 @@
 #include "absl/strings/str_format.h"
 #include "src/core/status.h"
 #include "src/interop/list_archive.h"
+#include "src/interop/packed.h"
 #include "src/interop/safetensors/header.h"
 #include "src/interop/side_files.h"
 #include "src/io/foreign.h"
@@ -27,26 +28,6 @@ struct Shard {
 
   uint64_t data_start() const { return kLengthBytes + origin.header.size(); }
   uint64_t size() const { return data_start() + header.data_bytes(); }
-};
-
-class PackedArray final : public StoredArray {
- public:
-  PackedArray(ArrayInfo info, const Entry& entry) : info_(std::move(info)) {
-    DescribeUncoded(entry.type->dtype, entry.shape, DenseStrides(entry.shape),
-                    info_);
-    info_.decoded_bytes = info_.stored_bytes = entry.size;
-    info_.readable = absl::UnimplementedError(absl::StrFormat(
-        "ndwire cannot read safetensors' packed type %s", entry.type->name));
-  }
-
-  const ArrayInfo& info() const override { return info_; }
-  absl::Status ReadChunk(uint64_t /*chunk*/, std::span<std::byte> /*out*/,
-                         Stores /*stores*/) const override {
-    return info_.readable;
-  }
-
- private:
-  ArrayInfo info_;
 };
 
 std::string_view SkipSpace(std::string_view json) {
@@ -126,15 +107,9 @@ absl::StatusOr<Shard> ReadShard(const Source& source, std::string name) {
 absl::Status AddArrays(Shard shard, const std::shared_ptr<const Source>& source,
                        ListArchive& model) {
   for (Entry& entry : shard.header.entries) {
-    if (entry.type->packed()) {
-      NDWIRE_RETURN_IF_ERROR(model.Add(entry.name, [entry](ArrayInfo info) {
-        return std::make_unique<PackedArray>(std::move(info), entry);
-      }));
-      continue;
-    }
-    NDWIRE_RETURN_IF_ERROR(model.Add(
-        std::move(entry.name), RawLayout{entry.type->dtype, entry.shape, source,
-                                         shard.data_start() + entry.offset}));
+    NDWIRE_RETURN_IF_ERROR(AddPacked(model, std::move(entry.name),
+                                     {entry.type->dtype, entry.shape, source,
+                                      shard.data_start() + entry.offset}));
   }
   model.mutable_metadata().merge(shard.header.metadata);
   model.AddStoredBytes(source->size());

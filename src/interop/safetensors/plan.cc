@@ -157,9 +157,10 @@ absl::StatusOr<PlannedFile> PlanFile(const Archive& archive,
 }
 
 absl::StatusOr<Plan> PlanFolder(const Archive& archive,
-                                const ConvertOptions& options,
-                                uint64_t shard_bytes) {
+                                const ConvertOptions& options) {
   NDWIRE_ASSIGN_OR_RETURN(Header contents, ListContents(archive, options));
+  const uint64_t shard_bytes = options.shard_bytes.value_or(kShardBytes);
+  if (options.shard_bytes) return Split(std::move(contents), shard_bytes);
   NDWIRE_ASSIGN_OR_RETURN(std::optional<Plan> plan, Restore(archive, contents));
   if (!plan) return Split(std::move(contents), shard_bytes);
   const auto well_named = [](const PlannedFile& file) {

@@ -31,13 +31,13 @@ struct Plan {
 // The shard size of the transformers library.
 inline constexpr uint64_t kShardBytes = 5'000'000'000;
 
-// Both use the headers that `archive` came with, if they still describe it.
+// Both use the headers that `archive` came with, if they still describe it and
+// no shard size is asked for.
 // InvalidArgument names whatever safetensors cannot hold.
 absl::StatusOr<PlannedFile> PlanFile(const Archive& archive,
                                      const ConvertOptions& options);
 absl::StatusOr<Plan> PlanFolder(const Archive& archive,
-                                const ConvertOptions& options,
-                                uint64_t shard_bytes = kShardBytes);
+                                const ConvertOptions& options);
 
 }  // namespace ndwire::safetensors
 

@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_format.h"
 #include "src/core/status.h"
+#include "src/interop/packed.h"
 #include "src/interop/payloads.h"
 #include "src/interop/safetensors/folder.h"
 #include "src/io/atomic_file.h"
@@ -26,8 +27,16 @@ absl::Status WriteFile(const Archive& archive, const PlannedFile& file,
           absl::StrFormat("%s: array %s is listed, but not found by its name",
                           archive.name(), Quoted(entry.name)));
     }
-    payloads.push_back({*index, entry.type->dtype,
-                        kLengthBytes + file.json.size() + entry.offset});
+    DType dtype = entry.type->dtype;
+    if (dtype == DType::kFloat4E2m1fn) {
+      NDWIRE_ASSIGN_OR_RETURN(const auto array, archive.Array(*index));
+      // Pairs are packed already.
+      if (array->info().dtype == DType::kFloat4E2m1fnX2) {
+        dtype = DType::kFloat4E2m1fnX2;
+      }
+    }
+    payloads.push_back(
+        {*index, dtype, kLengthBytes + file.json.size() + entry.offset});
   }
   NDWIRE_ASSIGN_OR_RETURN(const std::unique_ptr<AtomicFile> out,
                           AtomicFile::Create(path, options.sync));
@@ -37,7 +46,7 @@ absl::Status WriteFile(const Archive& archive, const PlannedFile& file,
   NDWIRE_RETURN_IF_ERROR(
       out->Write(kLengthBytes, std::as_bytes(std::span(file.json))));
   NDWIRE_RETURN_IF_ERROR(
-      WritePayloads(archive, payloads, *out, options.threads, meter));
+      WritePacked(archive, payloads, *out, options.threads, meter));
   NDWIRE_RETURN_IF_ERROR(meter.Add(0, 0));
   return out->Commit();
 }
@@ -52,6 +61,12 @@ absl::Status Write(const Reader& in, const std::filesystem::path& out,
       std::filesystem::is_directory(out, ignored)) {
     NDWIRE_ASSIGN_OR_RETURN(const Plan plan, PlanFolder(archive, options));
     return WriteFolder(archive, plan, out, options.write);
+  }
+  if (options.shard_bytes) {
+    return absl::InvalidArgumentError(absl::StrFormat(
+        "%s: shards go into a folder, so with a shard size the output must end "
+        "in /",
+        Printable(out.native())));
   }
   NDWIRE_ASSIGN_OR_RETURN(const PlannedFile file, PlanFile(archive, options));
   ProgressMeter meter(options.write.progress, file.header.data_bytes());
