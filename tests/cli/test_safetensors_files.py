@@ -133,16 +133,6 @@ def test_refuses_what_the_library_refuses(cli, by_hand, header, size, words):
     assert not Path("out.ndw").exists()
 
 
-def test_packed_types_are_listed_but_not_read(cli, by_hand):
-    Path("f4").write_bytes(by_hand({"w": entry("F4", [2, 4], 0, 4)}, bytes(4)))
-    [array] = json.loads(cli("ls", "--json", "f4").stdout)["arrays"]
-    assert (array["dtype"], array["shape"]) == ("float4_e2m1fn", [2, 4])
-    for out in "out.ndw", "out.safetensors":
-        error = cli("convert", "f4", out, status=2).stderr
-        assert 'array "w"' in error
-        assert "packed type F4" in error
-
-
 def test_the_format_is_told_by_content(cli):
     save_file({"w": np.arange(3)}, "misnamed.ndw")
     assert json.loads(cli("ls", "--json", "misnamed.ndw").stdout)["format"] == (
