@@ -207,8 +207,7 @@ absl::Status MarkDelta(Descriptor& descriptor) {
       descriptor.dictionary.length != 0) {
     return Malformed(kWhat, "a delta is auto or fast, and has no dictionary");
   }
-  info.readable = WrongBaseError(
-      "it is a delta, and needs the base that it was made against");
+  info.readable = MissingBaseError();
   return absl::OkStatus();
 }
 

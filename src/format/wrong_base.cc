@@ -15,6 +15,11 @@ absl::Status WrongBaseError(const std::string& message) {
   return status;
 }
 
+absl::Status MissingBaseError() {
+  return WrongBaseError(
+      "it is a delta, and needs the base that it was made against");
+}
+
 bool IsWrongBase(const absl::Status& status) {
   return status.GetPayload(kMark).has_value();
 }

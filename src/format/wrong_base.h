@@ -10,6 +10,8 @@ namespace ndwire {
 
 // An error for which IsWrongBase is true.
 absl::Status WrongBaseError(const std::string& message);
+// That of a delta without any base.
+absl::Status MissingBaseError();
 
 }  // namespace ndwire
 

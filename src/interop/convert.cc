@@ -2,12 +2,15 @@
 
 #include <string>
 #include <system_error>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "ndwire/delta.h"
 #include "ndwire/ndwire.h"
 #include "src/core/status.h"
+#include "src/format/wrong_base.h"
 #include "src/interop/formats.h"
 #include "src/interop/list_archive.h"
 #include "src/io/read_boxes.h"
@@ -62,6 +65,14 @@ absl::StatusOr<const Format*> ChooseFormat(const std::filesystem::path& out,
       "ndwire reads %s files, but does not write them", format->name));
 }
 
+// Writes a delta whole.
+absl::Status Restore(const Reader& delta, const Format& format,
+                     const std::filesystem::path& out, ConvertOptions options) {
+  const Base base = std::exchange(options.write.base, Base());
+  if (base) return format.write(WithBase(delta, base), out, options);
+  return Annotate(MissingBaseError(), delta.archive().name());
+}
+
 }  // namespace
 
 absl::Status Convert(const Reader& in, const std::filesystem::path& out,
@@ -73,6 +84,14 @@ absl::Status Convert(const Reader& in, const std::filesystem::path& out,
   if (options.shard_bytes && (*format)->name != "safetensors") {
     return absl::InvalidArgumentError(absl::StrFormat(
         "%s: a shard size needs a folder of safetensors shards, but this is %s",
+        Printable(out.native()), (*format)->name));
+  }
+  NDWIRE_ASSIGN_OR_RETURN(const bool is_delta, NeedsBase(in));
+  if (is_delta) return Restore(in, **format, out, options);
+  if (options.write.base && (*format)->name != "ndw") {
+    return absl::InvalidArgumentError(absl::StrFormat(
+        "%s: the input is not a delta, so a base asks for one; that must be an "
+        ".ndw file, not %s",
         Printable(out.native()), (*format)->name));
   }
   return (*format)->write(in, out, options);

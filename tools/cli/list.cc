@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "commands.h"
+#include "ndwire/delta.h"
 #include "ndwire/ndwire.h"
 #include "report.h"
 
@@ -15,6 +16,11 @@ namespace ndwire::cli {
 namespace {
 
 using Json = nlohmann::json;
+
+// For another reason than that it is a delta.
+bool IsUnreadable(const ArrayInfo& info) {
+  return !info.readable.ok() && !IsWrongBase(info.readable);
+}
 
 std::string TypeName(const ArrayInfo& info) {
   if (!info.dtype) return "unknown";
@@ -44,7 +50,8 @@ std::string AsJson(const Reader& reader, const std::vector<ArrayInfo>& arrays) {
     array["decoded_bytes"] = info.decoded_bytes;
     array["stored_bytes"] = info.stored_bytes;
     if (info.tied_to) array["tied_to"] = *info.tied_to;
-    if (!info.readable.ok()) {
+    array["delta"] = info.delta;
+    if (IsUnreadable(info)) {
       array["unreadable"] = std::string(info.readable.message());
     }
     listing["arrays"].push_back(std::move(array));
@@ -65,13 +72,13 @@ std::string AsTable(const Reader& reader,
   for (const ArrayInfo& info : arrays) {
     std::string name = info.name.empty() ? "\"\"" : Printable(info.name);
     if (info.tied_to) name += " -> " + Printable(*info.tied_to);
-    if (!info.readable.ok()) name += " (unreadable)";
-    rows.push_back({TypeName(info), DimsToString(info.shape),
-                    FormatBytes(info.decoded_bytes),
-                    info.tied_to
-                        ? "tied"
-                        : FormatShare(info.stored_bytes, info.decoded_bytes),
-                    Printable(info.codec), std::move(name)});
+    if (IsUnreadable(info)) name += " (unreadable)";
+    rows.push_back(
+        {TypeName(info), DimsToString(info.shape),
+         FormatBytes(info.decoded_bytes),
+         info.tied_to ? "tied"
+                      : FormatShare(info.stored_bytes, info.decoded_bytes),
+         info.delta ? "delta" : Printable(info.codec), std::move(name)});
     decoded_bytes += info.decoded_bytes;
   }
   std::array<int, 5> widths = {};
