@@ -4,6 +4,6 @@ ndwire_layer(codec
           prefix_code.cc sample.cc spec.cc zstd.cc
           delta_decoder.cc delta_encoder.cc delta_parts.cc delta_planner.cc
           grid_decoder.cc grid_encoder.cc grid_survey.cc grid_writer.cc
-          blocks.cc lossy.cc
+          block_parts.cc blocks.cc lossy.cc minmax8.cc
   USES ndwire_core ndwire_simd
   PRIVATE ndwire_zstd)
