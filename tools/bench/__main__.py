@@ -11,7 +11,7 @@ from bench import models
 from bench.options import Options
 from bench.report import Report
 
-SUITES = ("codecs", "files", "arrays", "ops", "bits", "curve", "fields")
+SUITES = ("codecs", "files", "arrays", "ops", "bits", "curve", "fields", "deltas")
 
 
 def _positive(text: str) -> int:

@@ -79,6 +79,11 @@ def each(options: Options, *, narrower: bool = True) -> Iterator[Weights]:
             path.unlink()
 
 
+def load(model: str) -> Arrays:
+    """A model's float arrays, as it stores them."""
+    return {k: v for file in _find(model) for k, v in _float_arrays(file)}
+
+
 def as_bytes(array: Array) -> Array:
     """A flat byte view of a contiguous array."""
     return array.reshape(-1).view(np.uint8)
