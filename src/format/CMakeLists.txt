@@ -18,6 +18,6 @@ target_link_libraries(ndwire_schema INTERFACE ndwire_flatbuffers)
 ndwire_layer(format
   SOURCES block_layout.cc chunk_grid.cc descriptor.cc descriptor_parser.cc frame.cc index.cc
     strings_frame.cc tree_frame.cc wrong_base.cc
-    index_chain.cc tree_edits.cc
+    index_chain.cc tree_edits.cc plain_descriptor.cc
   USES ndwire_codec
   PRIVATE $<BUILD_INTERFACE:ndwire_schema>)

@@ -22,6 +22,13 @@ absl::Status CheckChunk(uint64_t chunk, uint64_t computed, uint64_t stored) {
   return CompareChecksums(absl::StrCat("chunk ", chunk), computed, stored);
 }
 
+absl::Status BrokenTie(std::string_view name, std::string_view target) {
+  return InArray(
+      absl::DataLossError(absl::StrFormat(
+          "it is tied to %s, which is missing or itself tied", Quoted(target))),
+      name);
+}
+
 absl::Status DecodeStored(const Descriptor& descriptor, uint64_t chunk,
                           ByteSpan stored, uint64_t checksum,
                           std::span<std::byte> out, Stores stores) {
@@ -65,12 +72,7 @@ absl::Status NdwArray::FollowTie(const Index& index) {
                           index.Find(target_name));
   if (target) NDWIRE_RETURN_IF_ERROR(Parse(index, *target));
   ArrayInfo& info = descriptor_.info;
-  if (!target || info.tied_to) {
-    return InArray(absl::DataLossError(absl::StrFormat(
-                       "it is tied to %s, which is missing or itself tied",
-                       Quoted(target_name))),
-                   name);
-  }
+  if (!target || info.tied_to) return BrokenTie(name, target_name);
   info.name = std::move(name);
   info.tied_to = target_name;
   return absl::OkStatus();

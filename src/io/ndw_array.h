@@ -21,6 +21,9 @@ namespace ndwire {
 // DataLoss, naming the chunk, unless its two checksums are equal.
 absl::Status CheckChunk(uint64_t chunk, uint64_t computed, uint64_t stored);
 
+// The DataLoss for a tie to what is missing, or itself a tie.
+absl::Status BrokenTie(std::string_view name, std::string_view target);
+
 // Checks a framed chunk's `stored` bytes, and decodes them into `out`. Files
 // and streams both come through here.
 absl::Status DecodeStored(const Descriptor& descriptor, uint64_t chunk,

@@ -17,9 +17,6 @@
 namespace ndwire {
 namespace {
 
-constexpr uint64_t kLeastAlignment = 64;
-// Under auto and fast: a smaller array gains too little for the time it takes.
-constexpr uint64_t kLargestAlwaysRaw = 1024;
 // In a message, a smaller raw array is aligned only as its elements need.
 constexpr uint64_t kLeastFullyAligned = 4096;
 
@@ -50,7 +47,8 @@ uint64_t EstimateTextBytes(const Tensor& tensor) {
   return bytes;
 }
 
-// A dense layout is kept. Any other view is stored in C order.
+}  // namespace
+
 Dims StoredStrides(const Tensor& tensor) {
   if (tensor.rank() > 1 && tensor.size() > 0 &&
       IsDense(tensor.shape(), tensor.strides())) {
@@ -59,8 +57,6 @@ Dims StoredStrides(const Tensor& tensor) {
   }
   return DenseStrides(tensor.shape());
 }
-
-}  // namespace
 
 absl::Status ArrayJob::Seal() {
   const absl::StatusOr<ByteSpan> encoded = EncodeDescriptor(descriptor);
@@ -151,7 +147,7 @@ absl::Status Planner::Describe(uint64_t text_bytes, Descriptor& descriptor) {
     descriptor.byte_order = options_->byte_order;
     descriptor.alignment = file_ || bytes >= kLeastFullyAligned
                                ? options_->alignment
-                               : std::clamp<size_t>(item_size, 8, 16);
+                               : SmallAlignment(item_size);
   }
   if (tile != nullptr) {
     info.chunk_shape = *tile;

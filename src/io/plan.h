@@ -19,6 +19,18 @@
 
 namespace ndwire {
 
+inline constexpr uint64_t kLeastAlignment = 64;
+// Under auto and fast: a smaller array gains too little for the time it takes.
+inline constexpr uint64_t kLargestAlwaysRaw = 1024;
+
+// Of a small raw array in a message.
+constexpr uint64_t SmallAlignment(size_t item_size) {
+  return item_size > 8 ? 16 : 8;
+}
+
+// A dense layout is kept. Any other view is stored in C order.
+Dims StoredStrides(const Tensor& tensor);
+
 class LossyJob;
 
 // The chunks of one array that are to be written.

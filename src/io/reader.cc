@@ -15,6 +15,7 @@
 #include "src/io/ndw_archive.h"
 #include "src/io/read_arrays.h"
 #include "src/io/read_boxes.h"
+#include "src/io/short_path.h"
 #include "src/io/verify.h"
 
 namespace ndwire {
@@ -171,8 +172,14 @@ std::vector<absl::Status> Reader::Verify(const ReadOptions& options) const {
 
 absl::StatusOr<Tree> Decode(std::span<const std::byte> message,
                             const ReadOptions& options) {
-  NDWIRE_ASSIGN_OR_RETURN(const Reader reader, Reader::FromMemory(message));
-  return reader.ReadAll(options);
+  Tree tree;
+  if (const uint64_t total = DecodeShort(message, options, tree); total > 0) {
+    NDWIRE_RETURN_IF_ERROR(
+        ProgressMeter(options.progress, total).Add(total, 0));
+    return tree;
+  }
+  NDWIRE_ASSIGN_OR_RETURN(auto archive, OpenNdw(Source::FromMemory(message)));
+  return Reader(std::move(archive)).ReadAll(options);
 }
 
 }  // namespace ndwire

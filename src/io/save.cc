@@ -1,5 +1,7 @@
 // Save and Encode: writing a whole tree.
 
+#include "src/io/save.h"
+
 #include <algorithm>
 #include <limits>
 #include <utility>
@@ -18,6 +20,7 @@
 #include "src/io/container_writer.h"
 #include "src/io/plan.h"
 #include "src/io/same_view.h"
+#include "src/io/short_path.h"
 #include "src/io/write_arrays.h"
 
 namespace ndwire {
@@ -93,6 +96,15 @@ class TreePlan {
   uint64_t decoded_bytes_ = 0;
 };
 
+absl::StatusOr<std::span<std::byte>> RoomFrom(const Allocator& allocate,
+                                              size_t bound) {
+  NDWIRE_ASSIGN_OR_RETURN(const std::span<std::byte> memory, allocate(bound));
+  if (memory.size() >= bound) return memory.first(bound);
+  return absl::InvalidArgumentError(
+      absl::StrFormat("the output holds %d bytes, but the message may need %d",
+                      memory.size(), bound));
+}
+
 }  // namespace
 
 absl::Status Save(const std::filesystem::path& path, const Tree& tree,
@@ -113,18 +125,38 @@ absl::Status Save(const Writer::Output& output, const Tree& tree,
   return plan.Write(sink);
 }
 
+absl::Status WriteMessage(const Writer::Output& output, const Tree& tree,
+                          const WriteOptions& options) {
+  ShortBuffer buffer;
+  if (const auto [bytes, total] = EncodeShort(tree, options, buffer);
+      total > 0) {
+    NDWIRE_RETURN_IF_ERROR(
+        ProgressMeter(options.progress, total).Add(total, 0));
+    return output(bytes);
+  }
+  TreePlan plan(options, /*file=*/false);
+  NDWIRE_RETURN_IF_ERROR(plan.Make(tree));
+  StreamSink sink(output);
+  return plan.Write(sink);
+}
+
 absl::StatusOr<size_t> EncodeWith(const Tree& tree, const Allocator& allocate,
                                   const WriteOptions& options) {
+  ShortBuffer buffer;
+  if (const auto [bytes, total] = EncodeShort(tree, options, buffer);
+      total > 0) {
+    NDWIRE_RETURN_IF_ERROR(
+        ProgressMeter(options.progress, total).Add(total, 0));
+    NDWIRE_ASSIGN_OR_RETURN(const std::span room,
+                            RoomFrom(allocate, bytes.size()));
+    std::ranges::copy(bytes, room.data());
+    return bytes.size();
+  }
   TreePlan plan(options, /*file=*/false);
   NDWIRE_RETURN_IF_ERROR(plan.Make(tree));
   NDWIRE_ASSIGN_OR_RETURN(const size_t bound, plan.MessageBound());
-  NDWIRE_ASSIGN_OR_RETURN(const std::span<std::byte> memory, allocate(bound));
-  if (memory.size() < bound) {
-    return absl::InvalidArgumentError(absl::StrFormat(
-        "the output holds %d bytes, but the message may need %d", memory.size(),
-        bound));
-  }
-  Appender out(memory.first(bound));
+  NDWIRE_ASSIGN_OR_RETURN(const std::span room, RoomFrom(allocate, bound));
+  Appender out(room);
   NDWIRE_RETURN_IF_ERROR(plan.Write(out));
   return out.offset();
 }
@@ -148,6 +180,11 @@ absl::StatusOr<size_t> EncodeInto(const Tree& tree, std::span<std::byte> out,
 
 absl::StatusOr<size_t> EncodedSizeBound(const Tree& tree,
                                         const WriteOptions& options) {
+  ShortBuffer buffer;
+  if (const auto [bytes, total] = EncodeShort(tree, options, buffer);
+      total > 0) {
+    return bytes.size();
+  }
   TreePlan plan(options, /*file=*/false);
   NDWIRE_RETURN_IF_ERROR(plan.Make(tree));
   return plan.MessageBound();

@@ -165,13 +165,17 @@ absl::StatusOr<std::shared_ptr<const Source>> Source::Open(
   if (path.native().find('\0') != std::string::npos) {
     return SystemError(EINVAL, name);
   }
-  FileDescriptor file(
-      Uninterrupted([&] { return open(path.c_str(), O_RDONLY | O_CLOEXEC); }));
+  FileDescriptor file(Uninterrupted([&] {
+    // Opening it again would start a file over, and fail on a socket.
+    return path == "/dev/stdin" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                                : open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  }));
   struct stat status = {};
   if (!file || fstat(file.get(), &status) != 0) return SystemError(errno, name);
   if (S_ISDIR(status.st_mode)) return SystemError(EISDIR, name);
 
-  const off_t end = lseek(file.get(), 0, SEEK_END);
+  const off_t end =
+      lseek(file.get(), 0, SEEK_CUR) == 0 ? lseek(file.get(), 0, SEEK_END) : -1;
   const absl::StatusOr<uint64_t> size = end < 0 ? Spool(file) : end;
   if (!size.ok()) return Annotate(size.status(), name);
   return FromFile(std::make_shared<FileDescriptor>(std::move(file)),
