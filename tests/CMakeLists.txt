@@ -12,6 +12,6 @@ function(ndwire_test name)
   add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1)
 endfunction()
 
-foreach(folder core simd codec format io ops interop exchange)
+foreach(folder core simd codec format io network ops interop exchange)
   add_subdirectory(${folder})
 endforeach()
