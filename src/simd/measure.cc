@@ -1,8 +1,10 @@
 #include "src/simd/measure.h"
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <cstdint>
+#include <cstring>
 #include <type_traits>
 
 #include "src/scalar/narrow_float.h"
@@ -26,16 +28,33 @@ ValueRange RangeOf(const std::byte* values, size_t count, DType dtype) {
   constexpr Key kMost = std::numeric_limits<Key>::max();
   const int mantissa = Info(dtype).mantissa_bits;
   const auto infinity = static_cast<Key>(kMost >> mantissa << mantissa);
+  constexpr hn::ScalableTag<Key> kKeys;
+  auto lows = hn::Set(kKeys, kMost);
+  auto highs = hn::Set(kKeys, -kMost);
+  const auto add = [&](const void* from) HWY_ATTR {
+    const auto bits = hn::LoadU(kKeys, static_cast<const Key*>(from));
+    const auto size = hn::And(bits, hn::Set(kKeys, kMost));
+    const auto key =
+        hn::IfThenElse(hn::Lt(bits, hn::Zero(kKeys)), hn::Neg(size), size);
+    const auto finite = hn::Lt(size, hn::Set(kKeys, infinity));
+    lows = hn::Min(lows, hn::IfThenElse(finite, key, hn::Set(kKeys, kMost)));
+    highs = hn::Max(highs, hn::IfThenElse(finite, key, hn::Set(kKeys, -kMost)));
+  };
+  constexpr size_t kWidth = hn::MaxLanes(kKeys);
+  size_t i = 0;
+  for (; i + kWidth <= count; i += kWidth) add(values + i * sizeof(Key));
+  Key lanes[kWidth];
+  if (i < count) {
+    std::fill_n(lanes, kWidth, infinity);
+    std::memcpy(lanes, values + i * sizeof(Key), (count - i) * sizeof(Key));
+    add(lanes);
+  }
   Key low = kMost;
   Key high = -kMost;
-  for (size_t i = 0; i < count; ++i) {
-    const auto bits = LoadAt<Key>(values, i);
-    const auto size = static_cast<Key>(bits & kMost);
-    const auto key = static_cast<Key>(bits < 0 ? -size : size);
-    const auto finite = static_cast<Key>(size < infinity ? -1 : 0);
-    low = std::min<Key>(low, (key & finite) | (kMost & ~finite));
-    high = std::max<Key>(high, (key & finite) | (-kMost & ~finite));
-  }
+  hn::StoreU(lows, kKeys, lanes);
+  for (const Key lane : lanes) low = std::min(low, lane);
+  hn::StoreU(highs, kKeys, lanes);
+  for (const Key lane : lanes) high = std::max(high, lane);
   if (low > high) return {};
   const double least = kDecode(static_cast<Bits>(std::abs(low)));
   const double greatest = kDecode(static_cast<Bits>(std::abs(high)));

@@ -131,12 +131,21 @@ bool QuantizeBlocks(const std::byte* values, size_t size, float tensor_scale,
   alignas(64) uint8_t codes[kMostQuantized];
   for (size_t i = 0; i < size; ++i) codes[i] = static_cast<uint8_t>(wide[i]);
 
+  // Where neighbours share a byte, one long loop packs all blocks.
+  constexpr bool kPairs = requires { F::kFirstNibble; };
+  constexpr int kCodeBytes = F::kBytes - F::kHead;
+  alignas(64) uint8_t pairs[kMostQuantized / 2];
+  for (int i = 0; kPairs && i < static_cast<int>(size / 2); ++i) {
+    pairs[i] = blocks::PackCodes<F>(codes, i);
+  }
   for (size_t block = 0; block < count; ++block, out += F::kBytes) {
     const uint32_t head = LittleEndian(heads[block]);
     std::memcpy(out, &head, F::kHead);
     NDWIRE_KEEP_LOOP
-    for (int i = 0; i < F::kBytes - F::kHead; ++i) {
-      out[F::kHead + i] = blocks::PackCodes<F>(codes + block * F::kValues, i);
+    for (int i = 0; i < kCodeBytes; ++i) {
+      out[F::kHead + i] =
+          kPairs ? pairs[block * kCodeBytes + i]
+                 : blocks::PackCodes<F>(codes + block * F::kValues, i);
     }
   }
   return true;
