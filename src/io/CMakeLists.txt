@@ -7,9 +7,10 @@ ndwire_layer(io
     repeated_rows.cc save.cc write_arrays.cc writer.cc
     access.cc find_array.cc read_frames.cc read_slice.cc selection.cc
     array_list.cc edited_tree.cc editor.cc locked_file.cc plan_arrays.cc
+    compare.cc compare_arrays.cc read_codes.cc
     lossy_job.cc lossy_plan.cc stored_values.cc
     apply_delta.cc base_arrays.cc checked_reads.cc delta_array.cc plan_delta.cc
     arrived_tree.cc arriving_array.cc capture.cc channel.cc chunk_queue.cc
     decode_views.cc incoming.cc receive.cc send.cc short_path.cc snapshot.cc
   USES ndwire_format
-  PRIVATE absl::flat_hash_map absl::flat_hash_set)
+  PRIVATE absl::int128 absl::flat_hash_map absl::flat_hash_set)
