@@ -49,6 +49,9 @@ class Writer {
   absl::Status AddAll(const Reader& reader,
                       std::optional<DType> dtype = std::nullopt);
 
+  // That of the options, which can be changed until Finish.
+  Metadata& metadata();
+
   absl::Status Finish();
 
  private:

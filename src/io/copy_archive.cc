@@ -23,11 +23,12 @@ namespace {
 class Copier {
  public:
   Copier(const Archive& archive, std::optional<DType> dtype,
-         const WriteOptions& options, Planner& planner)
+         const WriteOptions& options, Planner& planner, bool as_stored)
       : archive_(archive),
         dtype_(dtype),
         options_(options),
-        planner_(planner) {}
+        planner_(planner),
+        as_stored_(as_stored) {}
 
   absl::Status Run(ContainerWriter& container) {
     if (dtype_) {
@@ -118,6 +119,7 @@ class Copier {
     if (from.tied_to) {
       return planner_.PlanTie(from.name, from.shape.size(), *from.tied_to, job);
     }
+    if (as_stored_) return PlanVerbatim(array, job);
     const DType stored = from.dtype.value_or(DType());
     if (const CodedArray* lossy = AsLossy(array)) {
       if (planner_.KeepsQuantized(from, lossy->codec(),
@@ -241,6 +243,7 @@ class Copier {
   std::optional<DType> dtype_;
   const WriteOptions& options_;
   Planner& planner_;
+  bool as_stored_;
   std::vector<bool> scalars_;
   bool cast_ = false;
 
@@ -258,8 +261,9 @@ absl::StatusOr<SideBodies> CopyArchive(const Archive& archive,
                                        std::optional<DType> dtype,
                                        const WriteOptions& options,
                                        Planner& planner,
-                                       ContainerWriter& container) {
-  Copier copier(archive, dtype, options, planner);
+                                       ContainerWriter& container,
+                                       bool as_stored) {
+  Copier copier(archive, dtype, options, planner, as_stored);
   NDWIRE_RETURN_IF_ERROR(copier.Run(container));
   absl::StatusOr<SideBodies> bodies = copier.Bodies();
   NDWIRE_RETURN_IF_ERROR(copier.InSource(bodies.status()));

@@ -12,12 +12,14 @@
 namespace ndwire {
 
 // Writes every array of `archive`, with floats cast to `dtype`, and returns the
-// tree and origin frames that go with them. Checks all of the archive.
+// tree and origin frames that go with them. Checks all of the archive. With
+// `as_stored`, which is for .ndw, descriptors and chunks are kept as they are.
 absl::StatusOr<SideBodies> CopyArchive(const Archive& archive,
                                        std::optional<DType> dtype,
                                        const WriteOptions& options,
                                        Planner& planner,
-                                       ContainerWriter& container);
+                                       ContainerWriter& container,
+                                       bool as_stored = false);
 
 }  // namespace ndwire
 

@@ -10,6 +10,8 @@
 #include "src/core/status.h"
 #include "src/format/strings_frame.h"
 #include "src/io/array_list.h"
+#include "src/io/atomic_file.h"
+#include "src/io/copy_archive.h"
 #include "src/io/edited_tree.h"
 #include "src/io/find_array.h"
 #include "src/io/locked_file.h"
@@ -262,5 +264,31 @@ absl::Status Editor::Rename(std::string_view from, std::string_view to) {
 }
 
 absl::Status Editor::Commit() { return impl_->Commit(); }
+
+absl::Status Compact(const std::filesystem::path& path,
+                     const WriteOptions& options, WhenBusy when_busy) {
+  const WriteOptions copying = {.sync = options.sync,
+                                .threads = options.threads,
+                                .progress = options.progress};
+  NDWIRE_ASSIGN_OR_RETURN(Planner planner,
+                          Planner::Create(copying, /*file=*/true));
+  NDWIRE_ASSIGN_OR_RETURN(
+      const auto old,
+      LockedFile::Open(path, copying, when_busy, /*begin=*/false));
+  const Archive& archive = *old->contents().archive;
+  NDWIRE_ASSIGN_OR_RETURN(const auto file,
+                          AtomicFile::Create(path, copying.sync));
+  Appender out(*file);
+  ContainerWriter container(out, /*file=*/true);
+  NDWIRE_RETURN_IF_ERROR(container.Start());
+  NDWIRE_ASSIGN_OR_RETURN(SideBodies bodies,
+                          CopyArchive(archive, std::nullopt, copying, planner,
+                                      container, /*as_stored=*/true));
+  NDWIRE_ASSIGN_OR_RETURN(bodies.metadata, EncodeMetadata(archive.metadata()));
+  NDWIRE_RETURN_IF_ERROR(container.Finish(bodies));
+  // Save takes no lock, and what it has put there is newer.
+  NDWIRE_RETURN_IF_ERROR(old->CheckPath());
+  return file->Commit();
+}
 
 }  // namespace ndwire

@@ -125,6 +125,8 @@ class Writer::Impl {
     return state_;
   }
 
+  Metadata& metadata() { return options_.metadata; }
+
   absl::Status Finish() {
     NDWIRE_RETURN_IF_ERROR(CheckNoRowsAreDue());
     NDWIRE_RETURN_IF_ERROR(planner_->CheckRulesUsed());
@@ -297,6 +299,8 @@ absl::Status Writer::AddRows(const Tensor& rows) {
 absl::Status Writer::AddAll(const Reader& reader, std::optional<DType> dtype) {
   return impl_->AddAll(reader, dtype);
 }
+
+Metadata& Writer::metadata() { return impl_->metadata(); }
 
 absl::Status Writer::Finish() { return impl_->Finish(); }
 

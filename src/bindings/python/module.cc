@@ -12,6 +12,8 @@ NB_MODULE(_native, module) {
   DefineWriting(module);
   DefineReading(module);
   DefineConverting(module);
+  DefineOpened(module);
+  DefineEditing(module);
   DefineOps(module);
   module.def("dtype_names", [] {
     nb::list names;

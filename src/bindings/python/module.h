@@ -17,6 +17,8 @@ namespace ndwire::python {
 void DefineWriting(nb::module_& module);
 void DefineReading(nb::module_& module);
 void DefineConverting(nb::module_& module);
+void DefineOpened(nb::module_& module);
+void DefineEditing(nb::module_& module);
 void DefineOps(nb::module_& parent);
 
 // From the result of os.fsencode.

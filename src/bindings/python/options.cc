@@ -49,12 +49,7 @@ WriteOptions ToWriteOptions(nb::handle codec, nb::handle metadata,
       options.rules.push_back({std::move(glob), std::move(spec)});
     });
   }
-  if (!metadata.is_none()) {
-    ForEachTextPair("metadata", metadata,
-                    [&](std::string key, std::string value) {
-                      options.metadata[std::move(key)] = std::move(value);
-                    });
-  }
+  options.metadata = ToMetadata(metadata);
   options.byte_order = ToByteOrder(byte_order);
   options.threads = ToThreads(threads);
   options.progress = ToProgress(progress);
@@ -76,6 +71,43 @@ ReadOptions ToReadOptions(nb::handle dtype, nb::handle max_bytes,
   options.threads = ToThreads(threads);
   options.progress = ToProgress(progress);
   return options;
+}
+
+std::vector<TileRule> ToTileRules(nb::handle tiles) {
+  std::vector<TileRule> rules;
+  const auto add = [&](std::string_view glob, nb::handle extents) {
+    rules.push_back({std::string(glob)});
+    for (const nb::handle extent : extents) {
+      rules.back().tile.push_back(ToInteger(extent));
+    }
+  };
+  try {
+    if (nb::hasattr(tiles, "items")) {
+      for (const nb::handle item : tiles.attr("items")()) {
+        add(Utf8(item[0]), item[1]);
+      }
+    } else if (!tiles.is_none()) {
+      add("*", tiles);
+    }
+  } catch (nb::python_error& error) {
+    RaiseAt("tiles", error);
+  }
+  return rules;
+}
+
+Metadata ToMetadata(nb::handle mapping) {
+  Metadata metadata;
+  if (mapping.is_none()) return metadata;
+  ForEachTextPair("metadata", mapping, [&](std::string key, std::string value) {
+    metadata[std::move(key)] = std::move(value);
+  });
+  return metadata;
+}
+
+nb::dict FromMetadata(const Metadata& metadata) {
+  nb::dict result;
+  for (const auto& [key, value] : metadata) result[ToStr(key)] = ToStr(value);
+  return result;
 }
 
 Tensor ToTarget(nb::handle array) {

@@ -18,6 +18,13 @@ WriteOptions ToWriteOptions(nb::handle codec, nb::handle metadata,
 ReadOptions ToReadOptions(nb::handle dtype, nb::handle max_bytes,
                           nb::handle threads, nb::handle progress = {});
 
+// None, a dict from globs to shapes, or one shape for all arrays of its rank.
+std::vector<TileRule> ToTileRules(nb::handle tiles);
+
+// None gives none.
+Metadata ToMetadata(nb::handle mapping);
+nb::dict FromMetadata(const Metadata& metadata);
+
 // An array to fill.
 Tensor ToTarget(nb::handle array);
 // Those of a dict from names to arrays. A bare array's name is empty.

@@ -74,11 +74,7 @@ nb::object Loads(nb::handle message, nb::handle framework_name,
 }
 
 nb::dict MetadataOf(const Reader& reader) {
-  nb::dict result;
-  for (const auto& [key, value] : reader.metadata()) {
-    result[ToStr(key)] = ToStr(value);
-  }
-  return result;
+  return FromMetadata(reader.metadata());
 }
 
 nb::dict FileMetadata(const nb::bytes& src) {

@@ -19,10 +19,11 @@ namespace {
 
 void SaveToPath(const nb::bytes& dest, nb::handle object, nb::handle codec,
                 nb::handle metadata, nb::handle byte_order, nb::handle threads,
-                nb::handle progress, bool sync) {
+                nb::handle progress, bool sync, nb::handle tiles) {
   WriteOptions options =
       ToWriteOptions(codec, metadata, byte_order, threads, progress);
   options.sync = sync;
+  options.tiles = ToTileRules(tiles);
   const std::filesystem::path path = ToPath(dest);
   const Tree tree = ToTree(object);
   Check(WithoutGil([&] { return Save(path, tree, options); }));
@@ -31,10 +32,11 @@ void SaveToPath(const nb::bytes& dest, nb::handle object, nb::handle codec,
 // Passes the file to `write` as bytes objects, which it may keep.
 void SaveToStream(nb::handle write, nb::handle object, nb::handle codec,
                   nb::handle metadata, nb::handle byte_order,
-                  nb::handle threads, nb::handle progress) {
+                  nb::handle threads, nb::handle progress, nb::handle tiles) {
   constexpr size_t kMaxPiece = size_t{1} << 20;
-  const WriteOptions options =
+  WriteOptions options =
       ToWriteOptions(codec, metadata, byte_order, threads, progress);
+  options.tiles = ToTileRules(tiles);
   const Tree tree = ToTree(object);
   std::exception_ptr failure;
   const auto output = [&](std::span<const std::byte> bytes) {
@@ -129,11 +131,11 @@ void DefineWriting(nb::module_& module) {
   module.def("save", &SaveToPath, arg("dest"), arg("tree").none(),
              arg("codec").none(), arg("metadata").none(),
              arg("byte_order").none(), arg("threads").none(),
-             arg("progress").none(), arg("sync"));
+             arg("progress").none(), arg("sync"), arg("tiles").none());
   module.def("save_to_stream", &SaveToStream, arg("write"), arg("tree").none(),
              arg("codec").none(), arg("metadata").none(),
              arg("byte_order").none(), arg("threads").none(),
-             arg("progress").none());
+             arg("progress").none(), arg("tiles").none());
 
   module.def("dumps", &Dumps, arg("tree").none(), nb::kw_only(),
              arg("codec") = "auto", arg("metadata") = nb::none(),

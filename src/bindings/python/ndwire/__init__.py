@@ -6,8 +6,11 @@
 """
 
 from ndwire import ops
+from ndwire._array import Array
 from ndwire._convert import LossWarning, convert, export
+from ndwire._edit import Editor, Rows, Writer
 from ndwire._files import load, metadata, save
+from ndwire._modes import compact, open
 from ndwire._native import (
     CorruptError,
     Error,
@@ -19,16 +22,23 @@ from ndwire._native import (
     loads,
     simd,
 )
+from ndwire._open import File
 from ndwire._quantized import Quantized
 
 __all__ = [
+    "Array",
     "CorruptError",
+    "Editor",
     "Error",
+    "File",
     "LimitError",
     "LossWarning",
     "Quantized",
+    "Rows",
     "UnsupportedError",
+    "Writer",
     "__version__",
+    "compact",
     "convert",
     "dumps",
     "encoded_size_bound",
@@ -36,6 +46,7 @@ __all__ = [
     "load",
     "loads",
     "metadata",
+    "open",
     "ops",
     "save",
     "simd",

@@ -8,7 +8,7 @@ import functools
 import io
 import os
 import stat
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
 from ndwire import _native
@@ -24,6 +24,7 @@ def save(
     tree: object,
     *,
     codec: str | Mapping[str, str] = "auto",
+    tiles: Sequence[int] | Mapping[str, Sequence[int]] | None = None,
     metadata: Mapping[str, str] | None = None,
     byte_order: Literal["little", "big"] = "little",
     threads: int | None = None,
@@ -41,6 +42,9 @@ def save(
         codec: A spec ("auto", "fast", "raw", "zstd", "zstd:LEVEL"), or a dict
             from globs of array names to specs. The first match wins, and arrays
             that match nothing get "auto".
+        tiles: Boxes to cut arrays into instead of bands of rows, so that columns
+            can be read alone: a shape for all arrays of its rank, or a dict from
+            globs to shapes.
         metadata: Text to store beside the tree.
         byte_order: That of arrays stored raw.
         threads: By default, every core that the process may use.
@@ -57,12 +61,22 @@ def save(
         path = os.fsencode(dest)
         with _naming(dest):
             _native.save(
-                path, tree, codec, metadata, byte_order, threads, progress, bool(sync)
+                path,
+                tree,
+                codec,
+                metadata,
+                byte_order,
+                threads,
+                progress,
+                bool(sync),
+                tiles,
             )
         return
     _require_binary_file(dest, "write")
     write = functools.partial(_write_all, dest)
-    _native.save_to_stream(write, tree, codec, metadata, byte_order, threads, progress)
+    _native.save_to_stream(
+        write, tree, codec, metadata, byte_order, threads, progress, tiles
+    )
     if sync:
         _sync(dest)
 
