@@ -27,6 +27,10 @@ absl::StatusOr<size_t> EncodeDelta(const ChunkType& type, bool fast,
 absl::StatusOr<bool> IsBaseOf(std::span<const std::byte> coded, DType dtype,
                               std::span<const std::byte> base);
 
+// Whether `coded` changes every value. Decoding then has work to do while the
+// base comes from memory, and is best done before IsBaseOf.
+bool IsDenseDelta(std::span<const std::byte> coded);
+
 // As DecodeChunk. It does not look at the hash. `values` may be `base` itself,
 // or empty to find out only whether the chunk would decode.
 absl::Status DecodeDelta(DType dtype, std::span<const std::byte> coded,

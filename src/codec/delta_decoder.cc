@@ -55,9 +55,6 @@ class Decoder {
     if (selection == Selection::kGaps) return ReadGaps(values);
     if (selection == Selection::kBitmap) return ReadBitmap(values, stores);
     if (selection == Selection::kAll) {
-      if (values.empty()) {
-        NDWIRE_ASSIGN_OR_RETURN(values, Room(Use::kValues, base_.bytes.size()));
-      }
       return ReadChanges(base_, values, stores);
     }
     if (form != 0 || !in_.rest().empty()) {
@@ -101,8 +98,8 @@ class Decoder {
     NDWIRE_ASSIGN_OR_RETURN(const std::span selected,
                             Room(Use::kOld, changed * base_.width));
     GatherAt(base_, positions, selected.data());
+    if (values.empty()) return ReadChanges({selected, base_.width}, {});
     NDWIRE_RETURN_IF_ERROR(ReadChanges({selected, base_.width}, selected));
-    if (values.empty()) return absl::OkStatus();
     CopyOld(base_, values);
     WithUnsigned(base_.width, []<typename T>(T) { return &Patch<T>; })(
         positions, selected.data(), values.data());
@@ -121,19 +118,22 @@ class Decoder {
                             Room(Use::kOld, changed * base_.width));
     simd::GatherMarked(base_.bytes.data(), bitmap, count, base_.width,
                        old.data());
+    if (values.empty()) return ReadChanges({old, base_.width}, {});
     NDWIRE_RETURN_IF_ERROR(ReadChanges({old, base_.width}, old));
-    if (values.empty()) return absl::OkStatus();
     simd::ScatterMarked(base_.bytes.data(), bitmap, old.data(), count,
                         base_.width, values.data(), stores);
     return absl::OkStatus();
   }
 
-  // `news` may be where `old` lies.
+  // `news` may be where `old` lies, or empty as in DecodeDelta.
   absl::Status ReadChanges(const Values& old, std::span<std::byte> news,
                            Stores stores = Stores::kCached) {
+    if (coding_ == Coding::kCells) return ReadCells(old, news, stores);
+    if (news.empty()) {
+      NDWIRE_ASSIGN_OR_RETURN(news, Room(Use::kValues, old.bytes.size()));
+    }
     if (coding_ == Coding::kValues)
       return ReadInner(dtype_, true, news, stores);
-    if (coding_ == Coding::kCells) return ReadCells(old, news, stores);
     NDWIRE_ASSIGN_OR_RETURN(const std::span differences,
                             Room(Use::kSymbols, news.size()));
     NDWIRE_RETURN_IF_ERROR(ReadInner(dtype_, true, differences));
@@ -182,7 +182,8 @@ class Decoder {
     NDWIRE_RETURN_IF_ERROR(ReadInner(DType::kUint8, true, symbols));
     if (sound &&
         simd::DecodeCells(cells, old.bytes.data(), AsOctets(symbols).data(),
-                          old.count(), stacks, spilled, news.data(), stores)) {
+                          old.count(), stacks, spilled,
+                          news.empty() ? nullptr : news.data(), stores)) {
       return absl::OkStatus();
     }
     return absl::DataLossError("its raw bits do not suit its symbols");
@@ -203,6 +204,13 @@ absl::StatusOr<bool> IsBaseOf(std::span<const std::byte> coded, DType dtype,
   NDWIRE_ASSIGN_OR_RETURN(
       base, delta::AsLittleEndian(dtype, base, delta::Use::kSwappedBase));
   return delta::HashOfBase(base) == LoadLittle<uint64_t>(coded.data());
+}
+
+bool IsDenseDelta(std::span<const std::byte> coded) {
+  InCursor in(AsOctets(coded));
+  in.Take(sizeof(uint64_t));
+  return static_cast<delta::Selection>(in.Get(1) & 15) ==
+         delta::Selection::kAll;
 }
 
 absl::Status DecodeDelta(DType dtype, std::span<const std::byte> coded,

@@ -20,6 +20,10 @@ absl::Status WrongBase(const std::string& cause) {
   return WrongBaseError("it was made against another base: " + cause);
 }
 
+absl::Status InChunk(const absl::Status& status, uint64_t chunk) {
+  return status.ok() ? status : Annotate(status, absl::StrCat("chunk ", chunk));
+}
+
 class BoundArchive final : public Archive {
  public:
   BoundArchive(std::shared_ptr<const Archive> delta, Base base)
@@ -87,18 +91,19 @@ absl::Status DeltaDecoder::Run(uint64_t chunk, ByteSpan stored, bool hashes,
   const DType dtype = descriptor_->chunk_type(chunk).dtype;
   NDWIRE_ASSIGN_OR_RETURN(const ByteSpan base,
                           base_.values(*descriptor_, chunk, room));
-  const absl::StatusOr<bool> right =
-      hashes ? IsBaseOf(stored, dtype, base) : absl::StatusOr<bool>(true);
-  if (right.ok() && !*right) {
+  const auto check_base = [&]() -> absl::Status {
+    const absl::StatusOr<bool> right = IsBaseOf(stored, dtype, base);
+    if (!right.ok() || *right) return InChunk(right.status(), chunk);
     return WrongBase(absl::StrFormat(
-        "the base's elements in chunk %d have another hash than "
-        "the one that the delta names",
+        "the base's elements in chunk %d have another hash than the one that "
+        "the delta names",
         chunk));
-  }
-  const absl::Status status =
-      right.ok() ? DecodeDelta(dtype, stored, base, out, stores)
-                 : right.status();
-  return status.ok() ? status : Annotate(status, absl::StrCat("chunk ", chunk));
+  };
+  const bool hashes_last = base.data() != out.data() && IsDenseDelta(stored);
+  if (hashes && !hashes_last) NDWIRE_RETURN_IF_ERROR(check_base());
+  const absl::Status status = DecodeDelta(dtype, stored, base, out, stores);
+  if (hashes && hashes_last) NDWIRE_RETURN_IF_ERROR(check_base());
+  return InChunk(status, chunk);
 }
 
 absl::Status DeltaDecoder::Decode(uint64_t chunk, ByteSpan stored,

@@ -20,8 +20,8 @@ BitStacks EncodeCells(const Cells& cells, const std::byte* old,
                       uint8_t* spilled);
 
 // False unless the values use up the stacks exactly. kSlack bytes after the
-// spilled words may be read. `values` may be `old`. Call FinishStreaming before
-// another thread reads them.
+// spilled words may be read. `values` may be `old`, or null for the answer
+// alone. Call FinishStreaming before another thread reads them.
 bool DecodeCells(const Cells& cells, const std::byte* old,
                  const uint8_t* symbols, size_t count, BitStacks stacks,
                  const uint8_t* spilled, std::byte* values, Stores stores);
