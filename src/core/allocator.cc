@@ -17,6 +17,8 @@ namespace ndwire {
 namespace {
 
 constexpr size_t kAlignment = 64;
+// A buffer this small shares one allocation with its reference count.
+constexpr size_t kLargestJoined = 4096;
 constexpr size_t kHugePage = size_t{2} << 20;
 // A smaller batch would leave too much of a huge page unused.
 constexpr size_t kLeastArena = size_t{4} << 20;
@@ -92,6 +94,11 @@ absl::StatusOr<Buffer> AllocateAligned(size_t size, bool zeroed) {
 }  // namespace
 
 absl::StatusOr<Buffer> Buffer::Allocate(size_t size) {
+  if (size <= kLargestJoined) {
+    const auto block =
+        std::make_shared_for_overwrite<std::byte[]>(size + kAlignment);
+    return Buffer({block, AlignUp(block.get(), kAlignment)}, size);
+  }
   return AllocateAligned(size, /*zeroed=*/false);
 }
 

@@ -95,6 +95,7 @@ Dims StorageAxes(const Dims& shape, const Dims& strides) {
 }
 
 bool IsContiguous(const Dims& shape, const Dims& strides, Order order) {
+  if (shape.size() == 1) return shape[0] <= 1 || strides[0] == 1;
   return FillsBlock(shape, strides, AxesOf(shape.size(), order));
 }
 

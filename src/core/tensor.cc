@@ -74,13 +74,13 @@ absl::StatusOr<Tensor> Tensor::Allocate(DType dtype, Dims shape, Order order) {
     std::uninitialized_default_construct_n(
         reinterpret_cast<std::string_view*>(buffer.data()), count);
   }
-  absl::StatusOr<Tensor> tensor = Tensor();
-  tensor->data_ = buffer.data();
-  tensor->size_ = static_cast<int64_t>(count);
-  tensor->strides_ = DenseStrides(shape, order);
-  tensor->shape_ = std::move(shape);
-  tensor->owner_ = buffer.owner();
-  tensor->dtype_ = dtype;
+  Tensor tensor;
+  tensor.data_ = buffer.data();
+  tensor.size_ = static_cast<int64_t>(count);
+  tensor.strides_ = DenseStrides(shape, order);
+  tensor.shape_ = std::move(shape);
+  tensor.owner_ = buffer.owner();
+  tensor.dtype_ = dtype;
   return tensor;
 }
 

@@ -19,14 +19,16 @@ struct PlainArray {
   DType dtype = DType::kFloat32;
   Dims shape;
   uint64_t alignment = 8;
+
+  bool operator==(const PlainArray&) const = default;
 };
 
 // The bytes that EncodeDescriptor gives, valid until this thread calls again.
 ByteSpan EncodePlain(const PlainArray& array);
 
-// False unless `body`, which is aligned to 8, is sound and has only those four
-// fields. The name is a view of it. The extents are not checked.
-bool ParsePlain(ByteSpan body, PlainArray& array);
+// Null unless `body` is sound and has only those four fields. The extents are
+// not checked. Valid until this thread calls again.
+const PlainArray* ParsePlain(ByteSpan body);
 
 }  // namespace ndwire
 

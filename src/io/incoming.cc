@@ -272,7 +272,7 @@ absl::StatusOr<std::byte*> Incoming::Reserve(size_t size) {
   if (size > kept_.size() - kept_size_) {
     NDWIRE_ASSIGN_OR_RETURN(Buffer larger,
                             Buffer::Allocate(2 * (kept_size_ + size)));
-    std::ranges::copy(collected(), larger.data());
+    std::copy_n(kept_.data(), kept_size_, larger.data());
     kept_ = std::move(larger);
   }
   return kept_.data() + std::exchange(kept_size_, kept_size_ + size);
@@ -280,7 +280,7 @@ absl::StatusOr<std::byte*> Incoming::Reserve(size_t size) {
 
 absl::Status Incoming::Keep(ByteSpan bytes) {
   NDWIRE_ASSIGN_OR_RETURN(std::byte* const end, Reserve(bytes.size()));
-  std::ranges::copy(bytes, end);
+  std::copy(bytes.begin(), bytes.end(), end);
   return absl::OkStatus();
 }
 

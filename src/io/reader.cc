@@ -172,14 +172,18 @@ std::vector<absl::Status> Reader::Verify(const ReadOptions& options) const {
 
 absl::StatusOr<Tree> Decode(std::span<const std::byte> message,
                             const ReadOptions& options) {
-  Tree tree;
-  if (const uint64_t total = DecodeShort(message, options, tree); total > 0) {
-    NDWIRE_RETURN_IF_ERROR(
-        ProgressMeter(options.progress, total).Add(total, 0));
-    return tree;
+  // One variable for every result, so that it is not moved.
+  absl::StatusOr<Tree> tree = Tree(None());
+  if (const uint64_t total = DecodeShort(message, options, *tree); total > 0) {
+    absl::Status status = ProgressMeter(options.progress, total).Add(total, 0);
+    if (!status.ok()) tree = std::move(status);
+  } else if (auto archive = OpenNdw(Source::FromMemory(message));
+             archive.ok()) {
+    tree = Reader(*std::move(archive)).ReadAll(options);
+  } else {
+    tree = archive.status();
   }
-  NDWIRE_ASSIGN_OR_RETURN(auto archive, OpenNdw(Source::FromMemory(message)));
-  return Reader(std::move(archive)).ReadAll(options);
+  return tree;
 }
 
 }  // namespace ndwire

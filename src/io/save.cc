@@ -3,6 +3,7 @@
 #include "src/io/save.h"
 
 #include <algorithm>
+#include <cstring>
 #include <limits>
 #include <utility>
 #include <vector>
@@ -149,7 +150,7 @@ absl::StatusOr<size_t> EncodeWith(const Tree& tree, const Allocator& allocate,
         ProgressMeter(options.progress, total).Add(total, 0));
     NDWIRE_ASSIGN_OR_RETURN(const std::span room,
                             RoomFrom(allocate, bytes.size()));
-    std::ranges::copy(bytes, room.data());
+    std::memcpy(room.data(), bytes.data(), bytes.size());
     return bytes.size();
   }
   TreePlan plan(options, /*file=*/false);

@@ -49,7 +49,7 @@ class SegmentList {
       return absl::OkStatus();
     }
     NDWIRE_ASSIGN_OR_RETURN(const Buffer copy, Buffer::Allocate(bytes.size()));
-    std::ranges::copy(bytes, copy.data());
+    std::copy(bytes.begin(), bytes.end(), copy.data());
     segments_.push_back({copy.span(), copy.owner()});
     rest_ = {};
     return absl::OkStatus();

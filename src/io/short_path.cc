@@ -121,9 +121,10 @@ class ShortReader {
   bool at_end() const { return offset_ == end_; }
 
   // `name` is valid until the next call.
-  bool Take(std::string_view& name, Tensor& tensor) {
-    PlainArray array;
-    if (!TakeFrame(array) || IsText(array.dtype)) return false;
+  bool Take(std::string_view& name, Tree& leaf) {
+    const PlainArray* const parsed = TakeFrame();
+    if (parsed == nullptr || IsText(parsed->dtype)) return false;
+    const PlainArray& array = *parsed;
     const size_t width = DTypeSize(array.dtype);
     const absl::StatusOr<int64_t> count = CountElements(array.shape, width);
     if (!count.ok() || *count == 0) return false;
@@ -139,37 +140,38 @@ class ShortReader {
       return false;
     }
     digest_.Add(checksum);
-    absl::StatusOr<Tensor> made =
-        Tensor::Allocate(array.dtype, std::move(array.shape));
+    absl::StatusOr<Tensor> made = Tensor::Allocate(array.dtype, array.shape);
     if (!made.ok()) return false;
     std::memcpy(made->mutable_data(), values.data(), size);
-    tensor = *std::move(made);
+    leaf.value().emplace<Tensor>(*std::move(made));
+    total_ += size;
     name = array.name;
     return true;
   }
 
-  bool TakeEnd() const {
+  // The decoded bytes, or 0.
+  uint64_t TakeEnd() const {
     std::array<std::byte, kEndBytes> expected;
     StoreFrame(kEndHead, {}, digest_.value(), expected.data());
-    return std::memcmp(expected.data(), &in_[end_], kEndBytes) == 0;
+    return std::memcmp(expected.data(), &in_[end_], kEndBytes) == 0 ? total_
+                                                                    : 0;
   }
 
  private:
-  bool TakeFrame(PlainArray& array) {
+  const PlainArray* TakeFrame() {
     const FrameHead head = FrameHead::Load(&in_[offset_]);
     if (head.kind != FrameKind::kArray || head.compressed ||
         head.body_size % 8 != 0 || head.body_size > kMostBodyBytes ||
         head.frame_size() > end_ - offset_) {
-      return false;
+      return nullptr;
     }
     const ByteSpan frame = in_.subspan(offset_, head.frame_size());
     const absl::StatusOr<uint64_t> checksum =
         CheckFrame(frame, offset_, offset_);
-    if (!checksum.ok()) return false;
+    if (!checksum.ok()) return nullptr;
     digest_.Add(*checksum);
     offset_ += frame.size();
-    std::memcpy(body_.data(), &frame[kFrameHeadBytes], head.body_size);
-    return ParsePlain(ByteSpan(body_).first(head.body_size), array);
+    return ParsePlain(frame.subspan(kFrameHeadBytes, head.body_size));
   }
 
   bool IsZero(size_t start, size_t end) const {
@@ -181,7 +183,7 @@ class ShortReader {
   size_t end_;
   size_t offset_ = kMessageHeaderBytes;
   Digest digest_;
-  alignas(8) std::array<std::byte, kMostBodyBytes> body_;
+  uint64_t total_ = 0;
 };
 
 }  // namespace
@@ -227,26 +229,20 @@ uint64_t DecodeShort(ByteSpan message, const ReadOptions& options, Tree& tree) {
   }
   ShortReader reader(message);
   Dict dict;
-  uint64_t total = 0;
   while (!reader.at_end()) {
     std::string_view name;
-    Tensor tensor;
-    if (!reader.Take(name, tensor)) return 0;
-    total += tensor.size_bytes();
-    if (name.empty() && dict.items.empty() && reader.at_end()) {
-      tree.value() = std::move(tensor);
-      break;
-    }
+    if (!reader.Take(name, tree)) return 0;
+    if (name.empty() && dict.items.empty() && reader.at_end()) break;
     Key key(std::in_place_type<std::string>, name);
     const auto same = [&](const auto& item) { return item.first == key; };
     if (dict.items.size() == kMostArrays ||
         std::ranges::any_of(dict.items, same)) {
       return 0;
     }
-    dict.items.emplace_back(std::move(key), std::move(tensor));
+    dict.items.emplace_back(std::move(key), std::move(tree));
   }
   if (!dict.items.empty()) tree.value() = std::move(dict);
-  return reader.TakeEnd() ? total : 0;
+  return reader.TakeEnd();
 }
 
 }  // namespace ndwire

@@ -32,6 +32,10 @@ uint64_t Xxh3(const void* data, size_t size, uint64_t seed) {
 HWY_EXPORT(Xxh3);
 
 uint64_t Checksum(std::span<const std::byte> bytes, uint64_t seed) {
+  // xxHash uses no vectors for so few bytes.
+  if (bytes.size() <= 128) {
+    return XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed);
+  }
   return HWY_DYNAMIC_DISPATCH(Xxh3)(bytes.data(), bytes.size(), seed);
 }
 #endif

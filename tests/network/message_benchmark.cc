@@ -2,6 +2,7 @@
 
 #include <benchmark/benchmark.h>
 
+#include <array>
 #include <cstring>
 #include <numeric>
 #include <vector>
@@ -11,13 +12,17 @@
 namespace ndwire {
 namespace {
 
-// Encode and Decode, each into new memory.
+// Encode and Decode, each into new memory, of 1 KiB in one shape or in two by
+// turns.
 void RoundTrip(benchmark::State& state) {
-  std::vector<float> values(state.range(0) / sizeof(float));
+  std::vector<float> values(256);
   std::iota(values.begin(), values.end(), 0.5F);
-  const Tree tree = *Tensor::Borrow(values, {std::ssize(values)});
+  const std::array<Tree, 2> trees = {
+      *Tensor::Borrow(values, {256}),
+      *Tensor::Borrow(values, state.range(0) == 1 ? Dims{256} : Dims{16, 16})};
+  size_t turn = 0;
   const auto round_trip = [&]() -> absl::StatusOr<Tree> {
-    const absl::StatusOr<Buffer> message = Encode(tree);
+    const absl::StatusOr<Buffer> message = Encode(trees[++turn % 2]);
     if (!message.ok()) return message.status();
     return Decode(message->span());
   };
@@ -30,7 +35,7 @@ void RoundTrip(benchmark::State& state) {
     state.SkipWithError("other values came back");
   }
 }
-BENCHMARK(RoundTrip)->Arg(1024);
+BENCHMARK(RoundTrip)->ArgName("shapes")->Arg(1)->Arg(2);
 
 }  // namespace
 }  // namespace ndwire
