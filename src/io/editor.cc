@@ -11,6 +11,7 @@
 #include "src/format/strings_frame.h"
 #include "src/io/array_list.h"
 #include "src/io/atomic_file.h"
+#include "src/io/base_arrays.h"
 #include "src/io/copy_archive.h"
 #include "src/io/edited_tree.h"
 #include "src/io/find_array.h"
@@ -238,6 +239,7 @@ class Editor::Impl {
 
 absl::StatusOr<Editor> Editor::Open(const std::filesystem::path& path,
                                     WriteOptions options, WhenBusy when_busy) {
+  NDWIRE_RETURN_IF_ERROR(CheckKeepsBase(options.base, path));
   auto impl = std::make_unique<Impl>(std::move(options));
   NDWIRE_RETURN_IF_ERROR(impl->Open(path, when_busy));
   return Editor(std::move(impl));

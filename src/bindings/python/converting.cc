@@ -5,6 +5,7 @@
 #include "ndwire/ndwire.h"
 #include "src/bindings/python/arrays.h"
 #include "src/bindings/python/call.h"
+#include "src/bindings/python/delta.h"
 #include "src/bindings/python/module.h"
 #include "src/bindings/python/options.h"
 #include "src/bindings/python/trees.h"
@@ -21,6 +22,7 @@ ConvertOptions ToConvertOptions(const nb::dict& keywords) {
   options.write =
       ToWriteOptions(get("codec"), get("metadata"), get("byte_order"),
                      get("threads"), get("progress"));
+  options.write.base = ToBase(get("base"));
   options.write.sync = nb::cast<bool>(get("sync"));
   options.arrays_only = nb::cast<bool>(get("arrays_only"));
   if (!get("dtype").is_none()) options.dtype = ToDType(get("dtype"));

@@ -8,6 +8,7 @@
 
 #include "ndwire/ndwire.h"
 #include "src/bindings/python/call.h"
+#include "src/bindings/python/delta.h"
 #include "src/bindings/python/module.h"
 #include "src/bindings/python/numpy_api.h"
 #include "src/bindings/python/options.h"
@@ -25,6 +26,7 @@ WriteOptions FromKeywords(const nb::dict& keywords) {
       ToWriteOptions(get("codec"), get("metadata"), get("byte_order"),
                      get("threads"), get("progress"));
   options.tiles = ToTileRules(get("tiles"));
+  options.base = ToBase(get("base"));
   options.sync = nb::cast<bool>(get("sync"));
   return options;
 }

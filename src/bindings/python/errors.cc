@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "absl/strings/str_format.h"
+#include "ndwire/delta.h"
 #include "ndwire/status.h"
 
 namespace ndwire::python {
@@ -13,6 +14,7 @@ PyObject* base_error = nullptr;
 PyObject* corrupt_error = nullptr;
 PyObject* unsupported_error = nullptr;
 PyObject* limit_error = nullptr;
+PyObject* wrong_base_error = nullptr;
 
 // The class is never freed.
 PyObject* DefineError(nb::module_& module, const std::string& name,
@@ -61,6 +63,11 @@ void DefineErrors(nb::module_& module) {
       "The input is sound, but needs a newer ndwire or another framework.");
   limit_error = DefineError(module, "LimitError", base_error,
                             "The data passes a limit, or memory ran out.");
+  wrong_base_error = DefineError(
+      module, "WrongBaseError",
+      nb::make_tuple(nb::handle(base_error), nb::handle(PyExc_ValueError))
+          .ptr(),
+      "A delta's base is missing, or is not the one it was made against.");
 }
 
 void Raise(PyObject* type, std::string_view message) {
@@ -79,7 +86,8 @@ void Raise(const absl::Status& status) {
     PyErr_SetObject(error.type().ptr(), error.ptr());
     throw nb::python_error();
   }
-  Raise(ErrorType(status.code()), message);
+  Raise(IsWrongBase(status) ? wrong_base_error : ErrorType(status.code()),
+        message);
 }
 
 void RaiseAt(std::string_view where, nb::python_error& error) {

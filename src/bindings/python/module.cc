@@ -2,6 +2,7 @@
 
 #include "ndwire/cpu.h"
 #include "src/bindings/python/arrays.h"
+#include "src/bindings/python/delta.h"
 
 namespace ndwire::python {
 
@@ -14,6 +15,7 @@ NB_MODULE(_native, module) {
   DefineConverting(module);
   DefineOpened(module);
   DefineEditing(module);
+  DefineDelta(module);
   DefineOps(module);
   module.def("dtype_names", [] {
     nb::list names;

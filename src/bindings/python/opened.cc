@@ -8,6 +8,7 @@
 
 #include "ndwire/ndwire.h"
 #include "src/bindings/python/call.h"
+#include "src/bindings/python/delta.h"
 #include "src/bindings/python/module.h"
 #include "src/bindings/python/options.h"
 #include "src/bindings/python/trees.h"
@@ -54,6 +55,7 @@ struct Reading {
     framework = ParseFramework(get("framework"));
     options = ToReadOptions(get("dtype"), get("max_bytes"), get("threads"),
                             get("progress"));
+    options.base = ToBase(get("base"));
   }
 
   Framework framework;

@@ -122,7 +122,8 @@ Tensor ToTarget(nb::handle array) {
   return target;
 }
 
-std::vector<NamedTensor> ToTargets(nb::handle out) {
+std::vector<NamedTensor> ToTargets(nb::handle out,
+                                   const std::string& argument) {
   if (!PyDict_Check(out.ptr())) return {{"", ToTarget(out)}};
   std::vector<NamedTensor> targets;
   for (const nb::handle item : nb::borrow<nb::dict>(out).items()) {
@@ -132,7 +133,7 @@ std::vector<NamedTensor> ToTargets(nb::handle out) {
     try {
       targets.push_back({name, ToTarget(item[1])});
     } catch (nb::python_error& error) {
-      RaiseAt("out[\"" + Printable(name) + "\"]", error);
+      RaiseAt(argument + "[\"" + Printable(name) + "\"]", error);
     }
   }
   return targets;

@@ -3,6 +3,7 @@
 #ifndef NDWIRE_SRC_BINDINGS_PYTHON_OPTIONS_H_
 #define NDWIRE_SRC_BINDINGS_PYTHON_OPTIONS_H_
 
+#include <string>
 #include <vector>
 
 #include "ndwire/options.h"
@@ -28,7 +29,9 @@ nb::dict FromMetadata(const Metadata& metadata);
 // An array to fill.
 Tensor ToTarget(nb::handle array);
 // Those of a dict from names to arrays. A bare array's name is empty.
-std::vector<NamedTensor> ToTargets(nb::handle out);
+// Errors name the dict as `argument`.
+std::vector<NamedTensor> ToTargets(nb::handle out,
+                                   const std::string& argument = "out");
 
 }  // namespace ndwire::python
 

@@ -6,6 +6,7 @@
 
 #include "ndwire/ndwire.h"
 #include "src/bindings/python/call.h"
+#include "src/bindings/python/delta.h"
 #include "src/bindings/python/module.h"
 #include "src/bindings/python/options.h"
 #include "src/bindings/python/trees.h"
@@ -35,12 +36,12 @@ Reader OpenFile(const nb::bytes& src) {
 }
 
 nb::object LoadFromPath(const nb::bytes& src, nb::handle framework_name,
-                        nb::handle dtype, nb::handle max_bytes,
+                        nb::handle dtype, nb::handle base, nb::handle max_bytes,
                         nb::handle threads, nb::handle progress,
                         nb::handle out) {
   const Framework framework = ParseFramework(framework_name);
-  const ReadOptions options =
-      ToReadOptions(dtype, max_bytes, threads, progress);
+  ReadOptions options = ToReadOptions(dtype, max_bytes, threads, progress);
+  options.base = ToBase(base);
   if (!out.is_none()) return Fill(OpenFile(src), out, ToTargets(out), options);
   const std::filesystem::path path = ToPath(src);
   const Tree tree = Unwrap(WithoutGil([&] { return Load(path, options); }));
@@ -52,11 +53,11 @@ Reader OpenMessage(const BufferView& buffer) {
 }
 
 nb::object Loads(nb::handle message, nb::handle framework_name,
-                 nb::handle dtype, nb::handle max_bytes, nb::handle threads,
-                 nb::handle progress, nb::handle out) {
+                 nb::handle dtype, nb::handle base, nb::handle max_bytes,
+                 nb::handle threads, nb::handle progress, nb::handle out) {
   const Framework framework = ParseFramework(framework_name);
-  const ReadOptions options =
-      ToReadOptions(dtype, max_bytes, threads, progress);
+  ReadOptions options = ToReadOptions(dtype, max_bytes, threads, progress);
+  options.base = ToBase(base);
   const BufferView buffer(message, PyBUF_SIMPLE);
   if (out.is_none()) {
     const Tree tree =
@@ -90,15 +91,16 @@ nb::dict MessageMetadata(nb::handle message) {
 void DefineReading(nb::module_& module) {
   using nb::arg;
   module.def("load", &LoadFromPath, arg("src"), arg("framework").none(),
-             arg("dtype").none(), arg("max_bytes").none(),
+             arg("dtype").none(), arg("base").none(), arg("max_bytes").none(),
              arg("threads").none(), arg("progress").none(), arg("out").none());
   module.def("file_metadata", &FileMetadata);
   module.def("message_metadata", &MessageMetadata);
 
   module.def("loads", &Loads, arg("buffer"), nb::kw_only(),
              arg("framework") = "numpy", arg("dtype") = nb::none(),
-             arg("max_bytes") = nb::none(), arg("threads") = nb::none(),
-             arg("progress") = nb::none(), arg("out") = nb::none(),
+             arg("base") = nb::none(), arg("max_bytes") = nb::none(),
+             arg("threads") = nb::none(), arg("progress") = nb::none(),
+             arg("out") = nb::none(),
              R"(Decodes a message, or the bytes of an .ndw file, into a tree.
 
 The arrays own their memory, so `buffer` may be reused afterwards. The other

@@ -10,6 +10,7 @@
 
 #include "ndwire/ndwire.h"
 #include "src/bindings/python/call.h"
+#include "src/bindings/python/delta.h"
 #include "src/bindings/python/module.h"
 #include "src/bindings/python/options.h"
 #include "src/bindings/python/trees.h"
@@ -18,12 +19,14 @@ namespace ndwire::python {
 namespace {
 
 void SaveToPath(const nb::bytes& dest, nb::handle object, nb::handle codec,
-                nb::handle metadata, nb::handle byte_order, nb::handle threads,
-                nb::handle progress, bool sync, nb::handle tiles) {
+                nb::handle metadata, nb::handle base, nb::handle byte_order,
+                nb::handle threads, nb::handle progress, bool sync,
+                nb::handle tiles) {
   WriteOptions options =
       ToWriteOptions(codec, metadata, byte_order, threads, progress);
   options.sync = sync;
   options.tiles = ToTileRules(tiles);
+  options.base = ToBase(base);
   const std::filesystem::path path = ToPath(dest);
   const Tree tree = ToTree(object);
   Check(WithoutGil([&] { return Save(path, tree, options); }));
@@ -31,12 +34,13 @@ void SaveToPath(const nb::bytes& dest, nb::handle object, nb::handle codec,
 
 // Passes the file to `write` as bytes objects, which it may keep.
 void SaveToStream(nb::handle write, nb::handle object, nb::handle codec,
-                  nb::handle metadata, nb::handle byte_order,
+                  nb::handle metadata, nb::handle base, nb::handle byte_order,
                   nb::handle threads, nb::handle progress, nb::handle tiles) {
   constexpr size_t kMaxPiece = size_t{1} << 20;
   WriteOptions options =
       ToWriteOptions(codec, metadata, byte_order, threads, progress);
   options.tiles = ToTileRules(tiles);
+  options.base = ToBase(base);
   const Tree tree = ToTree(object);
   std::exception_ptr failure;
   const auto output = [&](std::span<const std::byte> bytes) {
@@ -95,10 +99,11 @@ nb::object EncodeToBytes(const Tree& tree, const WriteOptions& options) {
 }
 
 nb::object Dumps(nb::handle object, nb::handle codec, nb::handle metadata,
-                 nb::handle byte_order, nb::handle threads, nb::handle progress,
-                 nb::handle out) {
-  const WriteOptions options =
+                 nb::handle base, nb::handle byte_order, nb::handle threads,
+                 nb::handle progress, nb::handle out) {
+  WriteOptions options =
       ToWriteOptions(codec, metadata, byte_order, threads, progress);
+  options.base = ToBase(base);
   const Tree tree = ToTree(object);
   if (out.is_none()) return EncodeToBytes(tree, options);
   const BufferView buffer(out, PyBUF_WRITABLE | PyBUF_FORMAT);
@@ -119,9 +124,11 @@ nb::object Dumps(nb::handle object, nb::handle codec, nb::handle metadata,
 }
 
 size_t SizeBound(nb::handle object, nb::handle codec, nb::handle metadata,
-                 nb::handle byte_order) {
-  return Unwrap(EncodedSizeBound(
-      ToTree(object), ToWriteOptions(codec, metadata, byte_order, nb::none())));
+                 nb::handle base, nb::handle byte_order) {
+  WriteOptions options =
+      ToWriteOptions(codec, metadata, byte_order, nb::none());
+  options.base = ToBase(base);
+  return Unwrap(EncodedSizeBound(ToTree(object), options));
 }
 
 }  // namespace
@@ -129,18 +136,19 @@ size_t SizeBound(nb::handle object, nb::handle codec, nb::handle metadata,
 void DefineWriting(nb::module_& module) {
   using nb::arg;
   module.def("save", &SaveToPath, arg("dest"), arg("tree").none(),
-             arg("codec").none(), arg("metadata").none(),
+             arg("codec").none(), arg("metadata").none(), arg("base").none(),
              arg("byte_order").none(), arg("threads").none(),
              arg("progress").none(), arg("sync"), arg("tiles").none());
   module.def("save_to_stream", &SaveToStream, arg("write"), arg("tree").none(),
-             arg("codec").none(), arg("metadata").none(),
+             arg("codec").none(), arg("metadata").none(), arg("base").none(),
              arg("byte_order").none(), arg("threads").none(),
              arg("progress").none(), arg("tiles").none());
 
   module.def("dumps", &Dumps, arg("tree").none(), nb::kw_only(),
              arg("codec") = "auto", arg("metadata") = nb::none(),
-             arg("byte_order") = "little", arg("threads") = nb::none(),
-             arg("progress") = nb::none(), arg("out") = nb::none(),
+             arg("base") = nb::none(), arg("byte_order") = "little",
+             arg("threads") = nb::none(), arg("progress") = nb::none(),
+             arg("out") = nb::none(),
              R"(Encodes `tree` as a message, and returns it as bytes.
 
 With `out`, a writable buffer of at least `encoded_size_bound` bytes, writes
@@ -149,7 +157,7 @@ arguments are those of `save`.)");
 
   module.def("encoded_size_bound", &SizeBound, arg("tree").none(),
              nb::kw_only(), arg("codec") = "auto", arg("metadata") = nb::none(),
-             arg("byte_order") = "little",
+             arg("base") = nb::none(), arg("byte_order") = "little",
              "The size of the `out` that `dumps` needs for these arguments.");
 }
 

@@ -8,6 +8,7 @@
 from ndwire import ops
 from ndwire._array import Array
 from ndwire._convert import LossWarning, convert, export
+from ndwire._delta import apply
 from ndwire._edit import Editor, Rows, Writer
 from ndwire._files import load, metadata, save
 from ndwire._modes import compact, open
@@ -16,6 +17,7 @@ from ndwire._native import (
     Error,
     LimitError,
     UnsupportedError,
+    WrongBaseError,
     __version__,
     dumps,
     encoded_size_bound,
@@ -37,7 +39,9 @@ __all__ = [
     "Rows",
     "UnsupportedError",
     "Writer",
+    "WrongBaseError",
     "__version__",
+    "apply",
     "compact",
     "convert",
     "dumps",

@@ -30,6 +30,7 @@ def convert(
     codec: str | Mapping[str, str] = "auto",
     dtype: object = None,
     metadata: Mapping[str, str] | None = None,
+    base: object = None,
     byte_order: Literal["little", "big"] = "little",
     shard_bytes: int | None = None,
     arrays_only: bool = False,
@@ -48,6 +49,7 @@ def convert(
             .safetensors, .npy, .npz, .gguf, or / for safetensors shards.
         dtype: A float type, to which float arrays are cast.
         metadata: Added to that of `src`.
+        base: Restores `src` if that is a delta, and otherwise makes `dest` one.
         shard_bytes: The most bytes of arrays in each safetensors shard.
         arrays_only: Whether to leave out the plain values of a tree, where the
             format cannot hold them, instead of refusing.
@@ -68,6 +70,7 @@ def export(
     codec: str | Mapping[str, str] = "auto",
     dtype: object = None,
     metadata: Mapping[str, str] | None = None,
+    base: object = None,
     byte_order: Literal["little", "big"] = "little",
     shard_bytes: int | None = None,
     arrays_only: bool = False,

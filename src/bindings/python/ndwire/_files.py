@@ -26,6 +26,7 @@ def save(
     codec: str | Mapping[str, str] = "auto",
     tiles: Sequence[int] | Mapping[str, Sequence[int]] | None = None,
     metadata: Mapping[str, str] | None = None,
+    base: object = None,
     byte_order: Literal["little", "big"] = "little",
     threads: int | None = None,
     sync: bool = True,
@@ -46,6 +47,8 @@ def save(
             can be read alone: a shape for all arrays of its rank, or a dict from
             globs to shapes.
         metadata: Text to store beside the tree.
+        base: A tree, a message, or anything that `load` takes. Arrays that it
+            has too are stored as exact differences from those: a delta.
         byte_order: That of arrays stored raw.
         threads: By default, every core that the process may use.
         sync: Whether to wait until the data is on the disk.
@@ -65,6 +68,7 @@ def save(
                 tree,
                 codec,
                 metadata,
+                base,
                 byte_order,
                 threads,
                 progress,
@@ -75,7 +79,7 @@ def save(
     _require_binary_file(dest, "write")
     write = functools.partial(_write_all, dest)
     _native.save_to_stream(
-        write, tree, codec, metadata, byte_order, threads, progress, tiles
+        write, tree, codec, metadata, base, byte_order, threads, progress, tiles
     )
     if sync:
         _sync(dest)
@@ -86,6 +90,7 @@ def load(
     *,
     framework: Literal["numpy", "torch", "jax"] = "numpy",
     dtype: object = None,
+    base: object = None,
     max_bytes: int | None = None,
     threads: int | None = None,
     progress: Callable[[int, int], object] | None = None,
@@ -100,6 +105,7 @@ def load(
         framework: Whose arrays to return.
         dtype: A float type, to which float arrays are cast as they are decoded.
             Scalars keep their type.
+        base: What a delta was made against, in any form that `save` takes.
         max_bytes: Input that decodes to more is refused before it is decoded.
             By default, the machine's memory.
         threads: By default, every core that the process may use.
@@ -113,18 +119,27 @@ def load(
         CorruptError: The input is damaged, cut short or of no known format.
         UnsupportedError: It needs a newer ndwire, or `framework` lacks a dtype.
         LimitError: It passes `max_bytes`.
+        WrongBaseError: It is a delta, and `base` is missing or another.
         OSError: The system refused.
     """
     if isinstance(src, _PATH_TYPES):
         with _naming(src):
             return _native.load(
-                os.fsencode(src), framework, dtype, max_bytes, threads, progress, out
+                os.fsencode(src),
+                framework,
+                dtype,
+                base,
+                max_bytes,
+                threads,
+                progress,
+                out,
             )
     _require_binary_file(src, "read")
     return _native.loads(
         src.read(),
         framework=framework,
         dtype=dtype,
+        base=base,
         max_bytes=max_bytes,
         threads=threads,
         progress=progress,

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 
 class _Common(TypedDict, total=False):
+    base: object
     threads: int | None
     progress: Callable[[int, int], object] | None
 
@@ -39,7 +40,7 @@ class _Editing(_Reading, _Writing, total=False):
     wait: bool
 
 
-_COMMON = {"threads": None, "progress": None}
+_COMMON = {"base": None, "threads": None, "progress": None}
 _READING = {**_COMMON, "framework": "numpy", "dtype": None, "max_bytes": None}
 _WRITING = {
     **_COMMON,
@@ -85,8 +86,8 @@ def open(src: Any, mode: str = "r", **options: Any) -> File | Writer:
             an .ndw file, and gives a `Writer`. "a" changes one, or makes it if
             it is missing, and gives an `Editor`.
         **options: For "r" and "a", those of `load`: framework, dtype, max_bytes,
-            threads and progress. For "w" and "a", those of `save`: codec, tiles,
-            metadata, byte_order, threads, sync and progress. For "a" also
+            base, threads and progress. For "w" and "a", those of `save`: codec,
+            tiles, metadata, base, byte_order, threads, sync and progress. For "a" also
             `wait`: whether to wait for another writer of the file to finish.
 
     Raises:
@@ -99,6 +100,8 @@ def open(src: Any, mode: str = "r", **options: Any) -> File | Writer:
     for keyword in options.keys() - known.keys():
         raise TypeError(f'mode "{mode}" takes {", ".join(known)}, but not {keyword}')
     given = {**known, **options}
+    if given["base"] is not None:
+        given["base"] = _native.Base(given["base"])
     if mode == "r":
         return File(src, given)
     given["sync"] = bool(given["sync"])

@@ -14,6 +14,7 @@ class Error(Exception): ...
 class CorruptError(Error): ...
 class UnsupportedError(Error): ...
 class LimitError(Error): ...
+class WrongBaseError(Error, ValueError): ...
 
 @overload
 def dumps(
@@ -21,6 +22,7 @@ def dumps(
     *,
     codec: _Codec = "auto",
     metadata: Mapping[str, str] | None = None,
+    base: object = None,
     byte_order: _ByteOrder = "little",
     threads: int | None = None,
     progress: _Progress = None,
@@ -32,6 +34,7 @@ def dumps(
     *,
     codec: _Codec = "auto",
     metadata: Mapping[str, str] | None = None,
+    base: object = None,
     byte_order: _ByteOrder = "little",
     threads: int | None = None,
     progress: _Progress = None,
@@ -42,6 +45,7 @@ def encoded_size_bound(
     *,
     codec: _Codec = "auto",
     metadata: Mapping[str, str] | None = None,
+    base: object = None,
     byte_order: _ByteOrder = "little",
 ) -> int: ...
 def loads(
@@ -49,6 +53,7 @@ def loads(
     *,
     framework: _Framework = "numpy",
     dtype: object = None,
+    base: object = None,
     max_bytes: int | None = None,
     threads: int | None = None,
     progress: _Progress = None,
@@ -60,6 +65,7 @@ def save(
     tree: object,
     codec: _Codec,
     metadata: Mapping[str, str] | None,
+    base: object,
     byte_order: _ByteOrder,
     threads: int | None,
     progress: _Progress,
@@ -71,6 +77,7 @@ def save_to_stream(
     tree: object,
     codec: _Codec,
     metadata: Mapping[str, str] | None,
+    base: object,
     byte_order: _ByteOrder,
     threads: int | None,
     progress: _Progress,
@@ -80,10 +87,29 @@ def load(
     src: bytes,
     framework: _Framework,
     dtype: object,
+    base: object,
     max_bytes: int | None,
     threads: int | None,
     progress: _Progress,
     out: object,
+) -> Any: ...
+
+class Base:
+    @overload
+    def __init__(self, base: object, /) -> None: ...
+    @overload
+    def __init__(self, reader: Reader, base: object) -> None: ...
+
+def apply(
+    delta: object,
+    is_path: bool,
+    tree: object,
+    arrays: dict[str, Any],
+    framework: str,
+    max_bytes: int | None,
+    threads: int | None,
+    progress: _Progress,
+    adopt: Callable[[object, list[str]], tuple[object, bool]],
 ) -> Any: ...
 def file_metadata(src: bytes, /) -> dict[str, str]: ...
 def message_metadata(message: object, /) -> dict[str, str]: ...
