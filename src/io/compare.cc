@@ -44,9 +44,9 @@ void Collect(const Tree& node, const std::string& path, bool root,
       values[path] =
           std::isnan(value) ? "nan" : absl::StrFormat("%.17g", value);
     } else if constexpr (std::is_same_v<T, std::string>) {
-      values[path] = "\"" + Printable(value) + "\"";
+      values[path] = absl::StrCat("\"", Printable(value), "\"");
     } else if constexpr (std::is_same_v<T, Bytes>) {
-      values[path] = "b\"" + Printable(value.value) + "\"";
+      values[path] = absl::StrCat("b\"", Printable(value.value), "\"");
     } else if constexpr (std::is_same_v<T, Dict>) {
       children(value);
     } else if constexpr (std::is_same_v<T, List> || std::is_same_v<T, Tuple>) {
