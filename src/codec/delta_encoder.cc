@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <span>
 #include <utility>
@@ -19,6 +20,15 @@ namespace {
 
 // Up to one change in this many values, gaps are smaller than a bitmap.
 constexpr size_t kLeastMeanGap = 16;
+
+bool StartsSparse(const Changes& chunk) {
+  std::array<uint8_t, 8> bitmap;
+  const size_t count = std::min<size_t>(chunk.values.count(), 64);
+  return 4 * simd::MarkChanges(chunk.old.bytes.data(),
+                               chunk.values.bytes.data(), count,
+                               chunk.values.width, bitmap.data()) <=
+         count;
+}
 
 // Hashes the base and gathers the changes, a piece at a time, until there are
 // too many for gaps.
@@ -82,9 +92,16 @@ class Encoder {
 
   // Returns the hash of the base.
   absl::StatusOr<uint64_t> Write(const Changes& chunk) {
-    NDWIRE_ASSIGN_OR_RETURN(const bool dense, LooksDense(chunk));
+    // A sample of memory that is not in the cache takes long to fetch, so a
+    // chunk that starts sparse is scanned first.
     SparseScan scan;
-    if (!dense) NDWIRE_RETURN_IF_ERROR(scan.Run(chunk));
+    bool dense = false;
+    if (StartsSparse(chunk)) NDWIRE_RETURN_IF_ERROR(scan.Run(chunk));
+    if (scan.scanned_bytes == 0 || scan.too_many) {
+      NDWIRE_ASSIGN_OR_RETURN(dense, LooksDense(chunk));
+    }
+    if (!dense && scan.scanned_bytes == 0)
+      NDWIRE_RETURN_IF_ERROR(scan.Run(chunk));
     const std::span rest = chunk.old.bytes.subspan(scan.scanned_bytes);
     const uint64_t hash = HashOfBase(rest, scan.hash);
     if (dense) {
