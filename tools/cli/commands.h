@@ -4,6 +4,7 @@
 #ifndef NDWIRE_TOOLS_CLI_COMMANDS_H_
 #define NDWIRE_TOOLS_CLI_COMMANDS_H_
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -18,12 +19,15 @@ struct ConvertArguments {
   std::optional<std::string> dtype;
   std::string format;
   std::string byte_order = "little";
+  std::optional<uint64_t> shard_bytes;
   int threads = 0;
   bool arrays_only = false;
   bool no_sync = false;
   bool in_place = false;
 };
 
+// `selection` is NAME or NAME[SUBSCRIPTS]. An only array needs no name.
+int RunCat(const std::string& path, const std::string& selection);
 int RunConvert(const ConvertArguments& arguments);
 int RunList(const std::string& path, bool json);
 int RunVerify(const std::string& path, int threads);

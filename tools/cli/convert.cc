@@ -44,6 +44,7 @@ absl::StatusOr<ConvertOptions> ParseOptions(const ConvertArguments& arguments) {
   options.write.threads = arguments.threads;
   options.write.sync = !arguments.no_sync;
   options.format = arguments.format;
+  options.shard_bytes = arguments.shard_bytes;
   options.arrays_only = arguments.arrays_only;
   options.on_loss = [](const std::string& loss) {
     absl::FPrintF(stderr, "ndwire: warning: %s\n", loss);

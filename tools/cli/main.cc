@@ -15,6 +15,7 @@ constexpr char kExamples[] = R"(Examples:
   ndwire convert model.safetensors model.ndw
   ndwire convert model.ndw model.safetensors
   ndwire ls model.ndw
+  ndwire cat model.ndw 'lm_head.weight[0,:8]'
   ndwire verify model.ndw
 
 Exit status: 0 fine, 1 the input is damaged, 2 misuse or another failure.)";
@@ -47,6 +48,13 @@ void AddConvertOptions(CLI::App& command, ConvertArguments& arguments) {
       .add_option("--format", arguments.format,
                   "Of OUT, whatever its ending, such as npy")
       ->option_text("NAME");
+  command
+      .add_option_function<int64_t>(
+          "--shard-size", [&](int64_t bytes) { arguments.shard_bytes = bytes; },
+          "Of each safetensors shard, such as 500MB or 2GiB")
+      ->transform(CLI::AsSizeValue(/*kb_is_1000=*/true))
+      ->check(CLI::PositiveNumber)
+      ->option_text("SIZE");
   command.add_flag("--arrays-only", arguments.arrays_only,
                    "Leave out plain values that OUT's format cannot hold");
   command
@@ -114,6 +122,14 @@ int Main(int argc, char** argv) {
   list.add_option("FILE", path, kInput)->required();
   list.add_flag("--json", json, "Print JSON instead of a table");
 
+  std::string selection;
+  CLI::App& cat =
+      *app.add_subcommand("cat", "Print an array, or a slice of it");
+  cat.add_option("FILE", path, kInput)->required();
+  cat.add_option("NAME", selection,
+                 "With NumPy's subscripts if wanted, as in 'w[0,:8]'\n"
+                 "A file of one array needs no name");
+
   int threads = 0;
   CLI::App& verify = *app.add_subcommand(
       "verify", "Check every checksum and decode every array");
@@ -128,9 +144,10 @@ int Main(int argc, char** argv) {
     return error.get_exit_code() == 0 ? app.exit(error) : Misuse(error.what());
   }
   if (convert) return RunConvert(conversion);
+  if (cat) return RunCat(path, selection);
   if (list) return RunList(path, json);
   if (verify) return RunVerify(path, threads);
-  return Misuse("A command is required: convert, ls or verify");
+  return Misuse("A command is required: convert, ls, cat or verify");
 }
 
 }  // namespace

@@ -72,6 +72,8 @@ def export(tensor: torch.Tensor, writable: bool) -> tuple[object, str] | Quantiz
 @functools.cache
 def importer(name: str) -> Callable[[object], torch.Tensor]:
     """Returns what makes a tensor of the type `name` from a DLPack capsule."""
+    if name == "float4_e2m1fn":
+        return functools.partial(_to_pairs, _dtype("float4_e2m1fn_x2"))
     dtype = _dtype(name)
 
     def convert(capsule: object) -> torch.Tensor:
@@ -110,6 +112,17 @@ def _dtype(name: str) -> torch.dtype:
             f'torch has no {name} tensors; load with framework="numpy"'
         )
     return _DTYPES[name]
+
+
+def _to_pairs(dtype: torch.dtype, capsule: object) -> torch.Tensor:
+    """torch has float4 only in pairs along the last axis, as safetensors gives it."""
+    codes = from_dlpack(capsule)
+    if codes.ndim == 0 or codes.shape[-1] % 2:
+        raise UnsupportedError(
+            f"torch holds float4_e2m1fn in pairs, but the shape is "
+            f'{list(codes.shape)}; load with framework="numpy"'
+        )
+    return (codes[..., ::2] & 15 | codes[..., 1::2] << 4).contiguous().view(dtype)
 
 
 def _to_quantized(tensor: torch.Tensor) -> Quantized:
