@@ -16,6 +16,7 @@ NB_MODULE(_native, module) {
   DefineOpened(module);
   DefineEditing(module);
   DefineDelta(module);
+  DefineStreams(module);
   DefineOps(module);
   module.def("dtype_names", [] {
     nb::list names;

@@ -19,7 +19,11 @@ void DefineReading(nb::module_& module);
 void DefineConverting(nb::module_& module);
 void DefineOpened(nb::module_& module);
 void DefineEditing(nb::module_& module);
+void DefineStreams(nb::module_& module);
 void DefineOps(nb::module_& parent);
+
+// So little is coded sooner than the GIL is given up and taken again.
+inline constexpr size_t kBriefBytes = 2048;
 
 // From the result of os.fsencode.
 inline std::filesystem::path ToPath(const nb::bytes& path) {

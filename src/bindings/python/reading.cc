@@ -1,9 +1,11 @@
 // load, loads and metadata.
 
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "ndwire/message.h"
 #include "ndwire/ndwire.h"
 #include "src/bindings/python/call.h"
 #include "src/bindings/python/delta.h"
@@ -52,17 +54,38 @@ Reader OpenMessage(const BufferView& buffer) {
   return Unwrap(WithoutGil([&] { return Reader::FromMemory(buffer.span()); }));
 }
 
+nb::object LoadViews(nb::handle message, Framework framework,
+                     const ReadOptions& options) {
+  if (framework != Framework::kNumpy) {
+    Raise(PyExc_ValueError,
+          "only NumPy has read-only arrays, so copy=False needs "
+          "framework=\"numpy\"");
+  }
+  const std::shared_ptr<const BufferView> buffer(
+      new BufferView(message, PyBUF_SIMPLE), [](const BufferView* view) {
+        const nb::gil_scoped_acquire gil;
+        delete view;
+      });
+  const Tree tree = Unwrap(
+      WithoutGil([&] { return DecodeViews(buffer->span(), buffer, options); }));
+  return FromTree(tree, framework, options);
+}
+
 nb::object Loads(nb::handle message, nb::handle framework_name,
                  nb::handle dtype, nb::handle base, nb::handle max_bytes,
-                 nb::handle threads, nb::handle progress, nb::handle out) {
+                 nb::handle threads, nb::handle progress, nb::handle out,
+                 bool copy) {
   const Framework framework = ParseFramework(framework_name);
   ReadOptions options = ToReadOptions(dtype, max_bytes, threads, progress);
   options.base = ToBase(base);
+  if (!copy && out.is_none()) return LoadViews(message, framework, options);
   const BufferView buffer(message, PyBUF_SIMPLE);
   if (out.is_none()) {
-    const Tree tree =
-        Unwrap(WithoutGil([&] { return Decode(buffer.span(), options); }));
-    return FromTree(tree, framework, options);
+    const auto decode = [&] { return Decode(buffer.span(), options); };
+    const bool brief = buffer.span().size() <= kBriefBytes && !options.base;
+    const absl::StatusOr<Tree> tree = brief ? decode() : WithoutGil(decode);
+    Check(tree.status());
+    return FromTree(*tree, framework, options);
   }
   const std::vector<NamedTensor> targets = ToTargets(out);
   for (const auto& [name, target] : targets) {
@@ -100,11 +123,12 @@ void DefineReading(nb::module_& module) {
              arg("framework") = "numpy", arg("dtype") = nb::none(),
              arg("base") = nb::none(), arg("max_bytes") = nb::none(),
              arg("threads") = nb::none(), arg("progress") = nb::none(),
-             arg("out") = nb::none(),
+             arg("out") = nb::none(), arg("copy") = true,
              R"(Decodes a message, or the bytes of an .ndw file, into a tree.
 
-The arrays own their memory, so `buffer` may be reused afterwards. The other
-arguments are those of `load`.)");
+The arrays own their memory, so `buffer` may be reused afterwards. With
+`copy=False`, raw arrays are instead read-only views of it, if they are aligned.
+The other arguments are those of `load`.)");
 }
 
 }  // namespace ndwire::python

@@ -2,14 +2,13 @@
 
 #include <sys/mman.h>
 
-#include <algorithm>
-#include <exception>
 #include <memory>
 #include <string>
 #include <utility>
 
 #include "ndwire/ndwire.h"
 #include "src/bindings/python/call.h"
+#include "src/bindings/python/callbacks.h"
 #include "src/bindings/python/delta.h"
 #include "src/bindings/python/module.h"
 #include "src/bindings/python/options.h"
@@ -36,31 +35,15 @@ void SaveToPath(const nb::bytes& dest, nb::handle object, nb::handle codec,
 void SaveToStream(nb::handle write, nb::handle object, nb::handle codec,
                   nb::handle metadata, nb::handle base, nb::handle byte_order,
                   nb::handle threads, nb::handle progress, nb::handle tiles) {
-  constexpr size_t kMaxPiece = size_t{1} << 20;
   WriteOptions options =
       ToWriteOptions(codec, metadata, byte_order, threads, progress);
   options.tiles = ToTileRules(tiles);
   options.base = ToBase(base);
   const Tree tree = ToTree(object);
-  std::exception_ptr failure;
-  const auto output = [&](std::span<const std::byte> bytes) {
-    const nb::gil_scoped_acquire gil;
-    try {
-      // A signal handler has raised, and the call is ending.
-      if (PyErr_Occurred() != nullptr) return absl::CancelledError();
-      for (size_t at = 0; at < bytes.size(); at += kMaxPiece) {
-        write(nb::bytes(&bytes[at], std::min(kMaxPiece, bytes.size() - at)));
-      }
-      return absl::OkStatus();
-    } catch (...) {
-      failure = std::current_exception();
-      return absl::CancelledError();
-    }
+  const Writer::Output output = [write](std::span<const std::byte> bytes) {
+    return WriteTo(write, bytes);
   };
-  const absl::Status status =
-      WithoutGil([&] { return Save(Writer::Output(output), tree, options); });
-  if (failure && PyErr_Occurred() == nullptr) std::rethrow_exception(failure);
-  Check(status);
+  Check(WithoutGil([&] { return Save(output, tree, options); }));
 }
 
 // Faulting in small pages takes longer than encoding into them.
@@ -91,8 +74,12 @@ nb::object EncodeToBytes(const Tree& tree, const WriteOptions& options) {
     AskForHugePages(out);
     return out;
   };
-  const size_t size =
-      Unwrap(WithoutGil([&] { return EncodeWith(tree, allocate, options); }));
+  const auto encode = [&] { return EncodeWith(tree, allocate, options); };
+  const Tensor* const bare = tree.As<Tensor>();
+  const bool brief = bare != nullptr && bare->size_bytes() <= kBriefBytes &&
+                     !IsText(bare->dtype()) && !bare->device().gpu() &&
+                     !options.base;
+  const size_t size = Unwrap(brief ? encode() : WithoutGil(encode));
   PyObject* shrunk = message.release().ptr();
   _PyBytes_Resize(&shrunk, static_cast<Py_ssize_t>(size));
   return Own(shrunk);

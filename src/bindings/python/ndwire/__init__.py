@@ -5,6 +5,9 @@
 >>> array = ndwire.loads(ndwire.dumps(array))
 """
 
+import importlib
+from types import ModuleType
+
 from ndwire import ops
 from ndwire._array import Array
 from ndwire._convert import LossWarning, convert, export
@@ -20,23 +23,28 @@ from ndwire._native import (
     WrongBaseError,
     __version__,
     dumps,
+    dumps_segments,
     encoded_size_bound,
     loads,
     simd,
 )
 from ndwire._open import File
 from ndwire._quantized import Quantized
+from ndwire._streams import Decoder, Receiver, Sender, recv, send
 
 __all__ = [
     "Array",
     "CorruptError",
+    "Decoder",
     "Editor",
     "Error",
     "File",
     "LimitError",
     "LossWarning",
     "Quantized",
+    "Receiver",
     "Rows",
+    "Sender",
     "UnsupportedError",
     "Writer",
     "WrongBaseError",
@@ -45,6 +53,7 @@ __all__ = [
     "compact",
     "convert",
     "dumps",
+    "dumps_segments",
     "encoded_size_bound",
     "export",
     "load",
@@ -52,6 +61,15 @@ __all__ = [
     "metadata",
     "open",
     "ops",
+    "recv",
     "save",
+    "send",
     "simd",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    # Importing asyncio would slow down every program that does not use it.
+    if name == "aio":
+        return importlib.import_module("ndwire.aio")
+    raise AttributeError(f"module 'ndwire' has no attribute {name!r}")

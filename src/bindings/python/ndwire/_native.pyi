@@ -7,6 +7,9 @@ _Codec: TypeAlias = str | Mapping[str, str]
 _ByteOrder: TypeAlias = Literal["little", "big"]
 _Framework: TypeAlias = Literal["numpy", "torch", "jax"]
 _Progress: TypeAlias = Callable[[int, int], object] | None
+# A socket's descriptor and timeout, or a function that gives or takes bytes.
+_End: TypeAlias = tuple[int, float | None] | Callable[[Any], object]
+_Message: TypeAlias = tuple[Any, dict[str, str]]
 
 __version__: str
 
@@ -58,7 +61,16 @@ def loads(
     threads: int | None = None,
     progress: _Progress = None,
     out: object = None,
+    copy: bool = True,
 ) -> Any: ...
+def dumps_segments(
+    tree: object,
+    *,
+    codec: _Codec = "raw",
+    metadata: Mapping[str, str] | None = None,
+    byte_order: _ByteOrder = "little",
+    threads: int | None = None,
+) -> list[memoryview]: ...
 def simd() -> str: ...
 def save(
     dest: bytes,
@@ -174,3 +186,37 @@ def check_reading(keywords: dict[str, Any], /) -> None: ...
 def compact(
     path: bytes, threads: int | None, progress: object, sync: bool, wait: bool
 ) -> None: ...
+def default_receive_limit() -> int: ...
+def send(
+    end: _End,
+    tree: object,
+    codec: _Codec,
+    metadata: Mapping[str, str] | None,
+    base: object,
+    byte_order: _ByteOrder,
+    threads: int | None,
+) -> None: ...
+def receive_bytes(end: _End, max_bytes: int | None) -> memoryview: ...
+
+class Decoder:
+    def __init__(
+        self,
+        framework: _Framework,
+        dtype: object,
+        base: object,
+        max_bytes: int | None,
+        threads: int | None,
+        chained: bool,
+    ) -> None: ...
+    def feed(self, data: ReadableBuffer, /) -> _Message | None: ...
+    def used(self) -> int: ...
+    def receive(self, end: _End, /) -> _Message: ...
+    def wanted(self) -> int: ...
+    def finish(self) -> None: ...
+
+class Sender:
+    def __init__(self, codec: _Codec, base: object, threads: int | None) -> None: ...
+    def send(
+        self, end: _End, tree: object, metadata: Mapping[str, str] | None
+    ) -> None: ...
+    def reset(self) -> None: ...
