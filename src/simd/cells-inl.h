@@ -82,29 +82,50 @@ HWY_INLINE Words LowBits(Words v, Words bits) {
   return hn::AndNot(hn::Shl(All(~0U), bits), v);
 }
 
-// `v` with the lanes of `mask` replaced by successive words of `from`.
+#if HWY_TARGET == HWY_AVX3_DL
+
+// As Expand and Compress, for words.
 HWY_INLINE Words ExpandWords(Words v, WordMask mask, const uint8_t* from) {
   Words words = LoadWidened<uint32_t>(from);
-#if HWY_TARGET == HWY_AVX3_DL
-  asm("" : "+v"(words.raw));  // As in Expand.
+  asm("" : "+v"(words.raw));
   return {_mm512_mask_expand_epi32(v.raw, mask.raw, words.raw)};
+}
+HWY_INLINE Words CompressWords(Words v, WordMask mask) {
+  return {_mm512_mask_compress_epi32(v.raw, mask.raw, v.raw)};
+}
+
 #else
+
+// Closes up the lanes of `mask`, or else spreads the first lanes out to them.
+// Highway 1.0.3 would copy its table to the stack for each call of Compress.
+template <bool kClosesUp>
+HWY_INLINE Words MoveLanes(Words v, WordMask mask) {
   alignas(64) static constexpr auto kSources = [] {
     std::array<std::array<int32_t, kWordLanes>, 1 << kWordLanes> sources{};
-    for (unsigned bits = 0; bits < sources.size(); ++bits) {
-      for (size_t lane = 0; lane < kWordLanes; ++lane) {
-        sources[bits][lane] = std::popcount(bits & ((1U << lane) - 1));
+    for (size_t bits = 0; bits < sources.size(); ++bits) {
+      for (size_t lane = 0, rank = 0; lane < kWordLanes; ++lane) {
+        if ((bits >> lane & 1) == 0) continue;
+        sources[bits][kClosesUp ? rank : lane] = kClosesUp ? lane : rank;
+        ++rank;
       }
     }
     return sources;
   }();
   uint8_t bits[8] = {};
   hn::StoreMaskBits(kWords, mask, bits);
-  words = hn::TableLookupLanes(
-      words, hn::SetTableIndices(kWords, kSources[bits[0]].data()));
-  return hn::IfThenElse(mask, words, v);
-#endif
+  return hn::TableLookupLanes(
+      v, hn::SetTableIndices(kWords, kSources[bits[0]].data()));
 }
+
+HWY_INLINE Words ExpandWords(Words v, WordMask mask, const uint8_t* from) {
+  return hn::IfThenElse(mask,
+                        MoveLanes<false>(LoadWidened<uint32_t>(from), mask), v);
+}
+HWY_INLINE Words CompressWords(Words v, WordMask mask) {
+  return MoveLanes<true>(v, mask);
+}
+
+#endif
 
 class VectorCells {
  public:
@@ -228,7 +249,7 @@ class VectorStacks {
         hn::Shr(hn::ShiftRight<1>(raw), hn::Xor(height, All(31)));
     const Words sum = hn::Add(height, bits);
     const WordMask spills = Below(All(31), sum);
-    StoreNarrowed<uint32_t>(hn::Compress(low, spills), spilled + 4 * words_);
+    StoreNarrowed<uint32_t>(CompressWords(low, spills), spilled + 4 * words_);
     words_ += hn::CountTrue(kWords, spills);
     top_[part] = hn::IfThenElse(spills, high, low);
     height_[part] = hn::And(sum, All(31));

@@ -162,7 +162,8 @@ PEERS: dict[str, Callable[[Arrays, Arrays], Coder]] = {
 CODERS: dict[str, Callable[[Arrays, Arrays], Coder]] = {
     OURS: Ndwire,
     OURS_AVX2: Ndwire,
+    # Next in time, since the speed of memory drifts on a shared machine.
+    MEMCPY: Memcpy,
     **PEERS,
     "XOR + shuffle + zstd 1 (Blosc2)": partial(Xor, _shuffled_zstd),
-    MEMCPY: Memcpy,
 }

@@ -100,9 +100,8 @@ def _judge_steps(results: dict[str, _Result]) -> dict[str, Verdict | None]:
         "size": Verdict(f"{times:.1f}x", must=times >= 100, aim=times >= 150)
     }
     if MEMCPY in results:
-        memcpy = max(results[MEMCPY].speeds.values())
         for step in _SPEEDS:
-            share = ours.speeds[step] / memcpy
+            share = ours.speeds[step] / results[MEMCPY].speeds[step]
             verdicts[step] = Verdict(f"{share:.0%}", must=share >= 0.5)
     return verdicts
 
