@@ -90,23 +90,28 @@ absl::Status DecodeCodes(const GridParts& parts, DType dtype,
   }
   const size_t count = values.size() / DTypeSize(dtype);
   thread_local Scratch scratch;
-  NDWIRE_ASSIGN_OR_RETURN(Real* const reals, RoomFor<Real>(scratch, 2 * count));
+  NDWIRE_ASSIGN_OR_RETURN(Real * reals, RoomFor<Real>(scratch, 2 * count));
+  // Each inner chunk starts where it would if all had the widest codes.
   auto* const codes = reinterpret_cast<std::byte*>(reals + count);
   for (const auto& [coded, begin, end, width] : parts.codes) {
-    std::byte* const wide = codes + begin * sizeof(Real);
-    std::byte* const narrow =
-        width < sizeof(Real) ? reinterpret_cast<std::byte*>(reals) : wide;
-    NDWIRE_RETURN_IF_ERROR(DecodeChunk({}, {CodeType(width)}, coded,
-                                       {narrow, (end - begin) * width},
-                                       Stores::kCached));
-    simd::Cast(CodeType(width), narrow, CodeType(sizeof(Real)), wide,
-               end - begin, Stores::kCached);
+    NDWIRE_RETURN_IF_ERROR(
+        DecodeChunk({}, {CodeType(width)}, coded,
+                    {codes + begin * sizeof(Real), (end - begin) * width},
+                    Stores::kCached));
+  }
+  if (dtype == DTypeOf<Real>() && stores == Stores::kCached &&
+      reinterpret_cast<uintptr_t>(values.data()) % alignof(Real) == 0) {
+    reals = reinterpret_cast<Real*>(values.data());
   }
   const auto dequantize = simd::GridKernels<Real>::Best().dequantize;
+  const GridParts::Codes* part = parts.codes.data();
   NDWIRE_RETURN_IF_ERROR(
       Rebuild<Real>(parts.passes, count, parts.centre, reals,
                     [&](size_t pass, size_t first, std::span<Real> predicted) {
-                      dequantize(codes + first * sizeof(Real), predicted.size(),
+                      if (first == part->end) ++part;
+                      dequantize(codes + part->begin * sizeof(Real) +
+                                     (first - part->begin) * part->width,
+                                 part->width, predicted.size(),
                                  parts.steps[pass], predicted.data());
                     }));
   simd::Cast(DTypeOf<Real>(), reinterpret_cast<const std::byte*>(reals), dtype,

@@ -22,10 +22,10 @@ enum class GridMethod : uint8_t { kExact, kUniform, kTrellis };
 template <typename Real>
 using GridCode = std::conditional_t<sizeof(Real) == 4, uint32_t, uint64_t>;
 
-template <typename Real>
-NDWIRE_HOST_DEVICE constexpr Real GridValue(GridCode<Real> code, Real predicted,
+template <typename Real, typename Code>
+NDWIRE_HOST_DEVICE constexpr Real GridValue(Code code, Real predicted,
                                             Real step) {
-  using Signed = std::make_signed_t<GridCode<Real>>;
+  using Signed = std::make_signed_t<Code>;
   return predicted + static_cast<Real>(static_cast<Signed>(code)) * step;
 }
 

@@ -4,10 +4,12 @@
 #include <array>
 #include <bit>
 #include <cstring>
+#include <type_traits>
 #include <utility>
 
 #include "src/scalar/little_endian.h"
 #include "src/scalar/predict.h"
+#include "src/scalar/width.h"
 #include "src/simd/elements.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -135,14 +137,23 @@ void Quantize(const Real* values, size_t count, Real step,
   }
 }
 
-template <typename Real>
-void Dequantize(const std::byte* codes, size_t count, Real step,
-                Real* predicted) {
+template <typename Real, typename Stored>
+void DequantizeFrom(const std::byte* codes, size_t count, Real step,
+                    Real* predicted) {
+  // Few processors convert vectors of 64-bit integers.
+  using Code = std::conditional_t<sizeof(Stored) == 8, uint64_t, uint32_t>;
   NDWIRE_VECTORIZE
   for (size_t i = 0; i < count; ++i) {
-    const auto code = LoadAt<GridCode<Real>>(codes, i);
-    predicted[i] = GridValue(UnZigZag(code), predicted[i], step);
+    predicted[i] =
+        GridValue(UnZigZag<Code>(LoadAt<Stored>(codes, i)), predicted[i], step);
   }
+}
+
+template <typename Real>
+void Dequantize(const std::byte* codes, size_t width, size_t count, Real step,
+                Real* predicted) {
+  WithUnsigned(width, []<typename T>(T) { return &DequantizeFrom<Real, T>; })(
+      codes, count, step, predicted);
 }
 
 template <typename Real>

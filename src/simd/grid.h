@@ -42,8 +42,9 @@ struct GridKernels {
   // takes code 0, and so does not disturb those predicted from it.
   void (*quantize)(const Real* values, size_t count, Real step,
                    GridLimits<Real> limits, Real* predicted, std::byte* codes);
-  void (*dequantize)(const std::byte* codes, size_t count, Real step,
-                     Real* predicted);
+  // These codes may have been narrowed to `width` bytes.
+  void (*dequantize)(const std::byte* codes, size_t width, size_t count,
+                     Real step, Real* predicted);
 
   // The fewest bytes that hold each code: 1, 2, 4 or 8.
   size_t (*code_width)(const std::byte* codes, size_t count);
