@@ -29,6 +29,17 @@ struct LoadHalf {
   }
 };
 
+// The same, from the two at `at` that a caller has converted already.
+struct KnownHalves {
+  NDWIRE_HOST_DEVICE float operator()(const uint8_t* wanted) const {
+    return wanted == at ? first : second;
+  }
+
+  const uint8_t* at;
+  float first;
+  float second;
+};
+
 // `width` bits of `byte`, as field number `field` from the low end.
 NDWIRE_HOST_DEVICE constexpr uint8_t Bits(uint8_t byte, int field, int width) {
   return byte >> (field * width) & ((1 << width) - 1);
@@ -43,6 +54,8 @@ struct Block {
   static constexpr int kHead = Info(kWhich).head;
   // The values that share a scale.
   static constexpr int kPerScale = kValues;
+  // Where its float16 scale is, if it has one. That of its offsets follows.
+  static constexpr int kHalfAt = 0;
   static constexpr bool kHasOffset = false;
   // Whether a code is an index, below 16, and not itself the level.
   static constexpr bool kHasTable = false;
@@ -96,6 +109,7 @@ NDWIRE_HOST_DEVICE inline uint8_t Planes(const uint8_t* bytes, int width,
 }
 
 struct Q2K : Block<BlockFormat::kQ2K> {
+  static constexpr int kHalfAt = 80;
   static constexpr int kPerScale = 16;
   static constexpr bool kHasOffset = true;
 
@@ -105,15 +119,16 @@ struct Q2K : Block<BlockFormat::kQ2K> {
   }
   NDWIRE_HOST_DEVICE static float Scale(const uint8_t* block, int group,
                                         auto half) {
-    return half(block + 80) * Bits(block[group], 0, 4);
+    return half(block + kHalfAt) * Bits(block[group], 0, 4);
   }
   NDWIRE_HOST_DEVICE static float Offset(const uint8_t* block, int group,
                                          auto half) {
-    return -half(block + 82) * Bits(block[group], 1, 4);
+    return -half(block + kHalfAt + 2) * Bits(block[group], 1, 4);
   }
 };
 
 struct Q3K : Block<BlockFormat::kQ3K> {
+  static constexpr int kHalfAt = 108;
   static constexpr int kPerScale = 16;
 
   NDWIRE_HOST_DEVICE static int8_t Code(const uint8_t* block, int group,
@@ -123,7 +138,7 @@ struct Q3K : Block<BlockFormat::kQ3K> {
   }
   NDWIRE_HOST_DEVICE static float Scale(const uint8_t* block, int group,
                                         auto half) {
-    return half(block + 108) *
+    return half(block + kHalfAt) *
            (Bits(block[96 + group % 8], group / 8, 4) +
             16 * Bits(block[104 + group % 4], group / 4, 2) - 32);
   }
@@ -163,6 +178,7 @@ using Q4K = SixBitScales<BlockFormat::kQ4K, 4>;
 using Q5K = SixBitScales<BlockFormat::kQ5K, 5>;
 
 struct Q6K : Block<BlockFormat::kQ6K> {
+  static constexpr int kHalfAt = 208;
   static constexpr int kPerScale = 16;
 
   NDWIRE_HOST_DEVICE static int8_t Code(const uint8_t* block, int group,
@@ -173,7 +189,7 @@ struct Q6K : Block<BlockFormat::kQ6K> {
   }
   NDWIRE_HOST_DEVICE static float Scale(const uint8_t* block, int group,
                                         auto half) {
-    return half(block + 208) * static_cast<int8_t>(block[192 + group]);
+    return half(block + kHalfAt) * static_cast<int8_t>(block[192 + group]);
   }
 };
 

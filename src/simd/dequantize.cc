@@ -26,14 +26,12 @@ constexpr hn::Rebind<int8_t, decltype(kFloats)> kNarrow;
 constexpr hn::Full128<int8_t> kCodes;
 constexpr int kWidth = hn::MaxLanes(kFloats);
 
-struct LoadHalf {
-  float operator()(const uint8_t* at) const {
-    const hn::CappedTag<float, 1> wide;
-    const hn::Rebind<hwy::float16_t, decltype(wide)> narrow;
-    return hn::GetLane(hn::PromoteTo(
-        wide, hn::LoadU(narrow, reinterpret_cast<const hwy::float16_t*>(at))));
-  }
-};
+HWY_INLINE float WidenHalf(const uint8_t* at) {
+  const hn::CappedTag<float, 1> wide;
+  const hn::Rebind<hwy::float16_t, decltype(wide)> narrow;
+  return hn::GetLane(hn::PromoteTo(
+      wide, hn::LoadU(narrow, reinterpret_cast<const hwy::float16_t*>(at))));
+}
 
 template <typename F>
 constexpr auto kLevels = [] {
@@ -89,13 +87,14 @@ HWY_INLINE void DequantizeBlock(const uint8_t* HWY_RESTRICT block,
   // All is read before anything is stored, which might change it for all that
   // the compiler knows.
   constexpr int kScales = F::kValues / F::kPerScale;
+  const uint8_t* const at = block + F::kHalfAt;
+  const blocks::KnownHalves halves = {at, WidenHalf(at), WidenHalf(at + 2)};
   float scales[kScales];
   float offsets[kScales];
   _Pragma("GCC unroll 16") for (int i = 0; i < kScales; ++i) {
     const int group = i * F::kPerScale / kGroup;
-    scales[i] = blocks::FullScale<F>(block, group, tensor_scale, LoadHalf());
-    if constexpr (F::kHasOffset)
-      offsets[i] = F::Offset(block, group, LoadHalf());
+    scales[i] = blocks::FullScale<F>(block, group, tensor_scale, halves);
+    if constexpr (F::kHasOffset) offsets[i] = F::Offset(block, group, halves);
   }
   _Pragma("GCC unroll 16") for (int group = 0; group < F::kValues / kGroup;
                                 ++group) {
