@@ -112,7 +112,7 @@ TEST(ForgedTest, NewerVersionsFlagsAndFramesAreNotDamage) {
         HasStatus(Decode(AsBytes({header, 8})), Code::kUnimplemented, "newer"));
   }
   EXPECT_TRUE(
-      HasStatus(Decode(AsBytes(Forge(true).Finish(1))), Code::kUnimplemented));
+      HasStatus(Decode(AsBytes(Forge(true).Finish(4))), Code::kUnimplemented));
   for (const bool file : {false, true}) {
     Forge forge(file);
     forge.AddFrame(0x80 | 40, "optional");

@@ -16,6 +16,8 @@ struct ConvertArguments {
   std::string out;
   // Each SPEC or GLOB=SPEC.
   std::vector<std::string> codecs;
+  // Each SHAPE or GLOB=SHAPE.
+  std::vector<std::string> tiles;
   std::optional<std::string> dtype;
   std::string format;
   std::string byte_order = "little";
@@ -26,10 +28,22 @@ struct ConvertArguments {
   bool in_place = false;
 };
 
+struct EditArguments {
+  std::string path;
+  // Of metadata: each KEY=VALUE, and keys.
+  std::vector<std::string> pairs;
+  std::vector<std::string> deleted;
+  int threads = 0;
+  bool wait = false;
+  bool no_sync = false;
+};
+
 // `selection` is NAME or NAME[SUBSCRIPTS]. An only array needs no name.
 int RunCat(const std::string& path, const std::string& selection);
+int RunCompact(const EditArguments& arguments);
 int RunConvert(const ConvertArguments& arguments);
 int RunList(const std::string& path, bool json);
+int RunMeta(const EditArguments& arguments);
 int RunVerify(const std::string& path, int threads);
 
 }  // namespace ndwire::cli

@@ -5,7 +5,9 @@
 #include <filesystem>
 #include <system_error>
 
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_split.h"
 #include "commands.h"
 #include "interrupt.h"
 #include "ndwire/ndwire.h"
@@ -16,6 +18,20 @@ namespace ndwire::cli {
 namespace {
 
 namespace fs = std::filesystem;
+
+absl::StatusOr<TileRule> ParseTile(const std::string& text) {
+  const size_t split = text.rfind('=');
+  const bool general = split == std::string::npos;
+  TileRule rule = {general ? "*" : text.substr(0, split)};
+  const std::string shape = general ? text : text.substr(split + 1);
+  for (const auto extent : absl::StrSplit(shape, absl::ByAnyChar(",x"))) {
+    if (absl::SimpleAtoi(extent, &rule.tile.emplace_back())) continue;
+    return absl::InvalidArgumentError(
+        absl::StrFormat("--tile is %s, but must be [GLOB=]SHAPE, such as 64,64",
+                        Printable(text)));
+  }
+  return rule;
+}
 
 absl::StatusOr<ConvertOptions> ParseOptions(const ConvertArguments& arguments) {
   ConvertOptions options;
@@ -33,6 +49,11 @@ absl::StatusOr<ConvertOptions> ParseOptions(const ConvertArguments& arguments) {
     } else {
       general = options.write.codec = codec;
     }
+  }
+  for (const std::string& tile : arguments.tiles) {
+    const absl::StatusOr<TileRule> rule = ParseTile(tile);
+    if (!rule.ok()) return rule.status();
+    options.write.tiles.push_back(*rule);
   }
   if (arguments.dtype) {
     const absl::StatusOr<DType> dtype = ParseDType(*arguments.dtype);

@@ -64,6 +64,12 @@ void AddConvertOptions(CLI::App& command, ConvertArguments& arguments) {
       ->allow_extra_args(false)
       ->option_text("[GLOB=]SPEC");
   command
+      .add_option("--tile", arguments.tiles,
+                  "Cut arrays of this rank into such boxes, as 1024,256,\n"
+                  "so that columns can be read alone")
+      ->allow_extra_args(false)
+      ->option_text("[GLOB=]SHAPE");
+  command
       .add_option_function<std::string>(
           "--dtype", [&](const std::string& name) { arguments.dtype = name; },
           "Cast float arrays to this type, such as bfloat16")
@@ -78,6 +84,13 @@ void AddConvertOptions(CLI::App& command, ConvertArguments& arguments) {
                    "Do not wait until OUT is on the disk");
   command.add_flag("--in-place", arguments.in_place, "Allow OUT to replace IN");
   command.footer(kConvertExamples);
+}
+
+void AddEditOptions(CLI::App& command, EditArguments& arguments) {
+  command.add_flag("--wait", arguments.wait,
+                   "Wait for another writer of FILE instead of failing");
+  command.add_flag("--no-sync", arguments.no_sync,
+                   "Do not wait until the change is on the disk");
 }
 
 // Lets "-" stand for standard input or output, wherever a file is named.
@@ -136,6 +149,22 @@ int Main(int argc, char** argv) {
   verify.add_option("FILE", path, kInput)->required();
   AddThreads(verify, threads);
 
+  EditArguments edit;
+  CLI::App& meta = *app.add_subcommand(
+      "meta", "Print the metadata, or change that of an .ndw file in place");
+  meta.add_option("FILE", edit.path, kInput)->required();
+  meta.add_option("PAIR", edit.pairs, "KEY=VALUE to set");
+  meta.add_option("--delete", edit.deleted, "Remove this key")
+      ->allow_extra_args(false)
+      ->option_text("KEY");
+  AddEditOptions(meta, edit);
+
+  CLI::App& compact = *app.add_subcommand(
+      "compact", "Drop the bytes that edits have left behind");
+  compact.add_option("FILE", edit.path, "An .ndw file")->required();
+  AddThreads(compact, edit.threads);
+  AddEditOptions(compact, edit);
+
   AllowDashes(app);
   // CLI11 reports by exceptions, --help and --version too.
   try {
@@ -146,8 +175,11 @@ int Main(int argc, char** argv) {
   if (convert) return RunConvert(conversion);
   if (cat) return RunCat(path, selection);
   if (list) return RunList(path, json);
+  if (meta) return RunMeta(edit);
+  if (compact) return RunCompact(edit);
   if (verify) return RunVerify(path, threads);
-  return Misuse("A command is required: convert, ls, cat or verify");
+  return Misuse(
+      "A command is required: convert, ls, cat, verify, meta or compact");
 }
 
 }  // namespace
