@@ -109,7 +109,10 @@ absl::Status ArrivingArray::AddFramed(uint64_t chunk, ByteSpan stored,
   };
   // The errors of a lossy array, which a tree has no place for.
   if (chunk >= descriptor_.grid.size()) {
-    return InArray(check(), descriptor_.info.name);
+    return InArray(stored.size() == kErrorChunkBytes
+                       ? check()
+                       : absl::DataLossError("its chunk of errors is damaged"),
+                   descriptor_.info.name);
   }
   return Put(chunk, [&](std::span<std::byte> out, Stores stores) {
     if (!delta_) {

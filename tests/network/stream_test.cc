@@ -9,6 +9,7 @@
 #include <atomic>
 #include <csignal>
 #include <cstring>
+#include <deque>
 #include <string>
 #include <thread>
 #include <vector>
@@ -16,6 +17,9 @@
 #include "ndwire/delta.h"
 #include "src/format/descriptor.h"
 #include "src/io/file_descriptor.h"
+#include "src/io/walker.h"
+#include "src/scalar/little_endian.h"
+#include "src/simd/checksum.h"
 #include "tests/io/support.h"
 
 namespace ndwire {
@@ -144,6 +148,66 @@ TEST(StreamTest, RefusesAHugeClaimByItsDescriptorAlone) {
       ReceiveFrom(small.substr(0, 8) + std::string("\3\0\0\0\x20\0\0\0", 8),
                   {.max_decoded_bytes = 100}),
       Code::kResourceExhausted));
+}
+
+// Makes the checksums of a message right again, as far as it can be walked.
+void Reseal(std::span<std::byte> message) {
+  using enum Walker::Part;
+  Index index;
+  Walker walker(Header(), index);
+  Digest digest;
+  std::deque<uint64_t> checksums;
+  while (walker.ends() == 0 &&
+         walker.size() <= message.size() - walker.offset()) {
+    const std::span part = message.subspan(walker.offset(), walker.size());
+    if (walker.part() == kFrame) {
+      const bool last = walker.head().kind == FrameKind::kEnd;
+      checksums.push_back(
+          simd::Checksum(part.first(part.size() - 8),
+                         last ? digest.value() : walker.offset()));
+    } else if (walker.part() == kChunk) {
+      checksums.push_back(simd::Checksum(part, walker.chunk()));
+    }
+    if (walker.part() == kFrame || walker.part() == kChecksum) {
+      StoreLittle(checksums.front(), part.last(8).data());
+      digest.Add(checksums.front());
+      checksums.pop_front();
+    }
+    if (!walker.Pass(part).ok()) return;
+  }
+}
+
+TEST(StreamTest, AgreesWithDecodeOnForgedMessages) {
+  const Tensor weight = RandomTensor(DType::kBfloat16, {20, 32});
+  const Tensor row = RandomTensor(DType::kFloat32, {1, 16});
+  const Tree tree = List{{weight, weight, RandomTensor(DType::kString, {3}),
+                          Must(row.Broadcast({64, 16}))}};
+  const ReadOptions options = {.max_decoded_bytes = 1 << 20, .base = tree};
+  std::mt19937 random(1);
+  int accepted = 0;
+  for (const std::string& message :
+       {Message(tree, {.tiles = {{"0", {8, 32}}}}),
+        Message(tree, {.base = tree}), Message(weight, {.codec = "q8_0"}),
+        Message(Checkpoint())}) {
+    for (int i = 0; i < 2000; ++i) {
+      std::string forged = message;
+      const std::span bytes = std::as_writable_bytes(std::span(forged));
+      // Half of them in the first descriptor.
+      const size_t at = 8 + random() % (i % 2 == 0 ? 120 : bytes.size() - 8);
+      bytes[at] ^= std::byte{1} << random() % 8;
+      Reseal(bytes);
+      std::string_view rest = forged;
+      const absl::StatusOr<Tree> found = TreeOf(Receive(From(rest), options));
+      const absl::StatusOr<Tree> expected = Decode(
+          bytes.first(bytes.size() - (found.ok() ? rest.size() : 0)), options);
+      ASSERT_EQ(found.ok(), expected.ok())
+          << at << " " << found.status() << " " << expected.status();
+      if (!found.ok()) continue;
+      ++accepted;
+      ASSERT_TRUE(Same(found, *expected)) << at;
+    }
+  }
+  EXPECT_GT(accepted, 100);
 }
 
 TEST(DecoderTest, TakesPiecesOfAnySize) {

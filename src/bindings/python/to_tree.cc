@@ -50,6 +50,10 @@ class TreeBuilder {
  public:
   Tree Build(nb::handle object) {
     try {
+      // The commonest small message has nothing that could be tied.
+      if (PyArray_Check(object.ptr()) && !IsStructured(object)) {
+        return NumpyToTensor(object, Access::kRead);
+      }
       return Node(object);
     } catch (nb::python_error& error) {
       RaiseAtPath(failed_at_, error);

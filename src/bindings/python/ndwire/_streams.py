@@ -130,16 +130,15 @@ class Decoder:
         while self._error is None and (rest or not trees):
             try:
                 message = self._native.feed(rest)
-            except _native.Error as error:
+            except (_native.Error, ValueError) as error:
                 message, self._error = None, error
             rest = rest[self._native.used() :]
             if message is None:
                 break
             trees.append(message if self._with_metadata else message[0])
         if self._error is not None:
-            self._unread = (
-                bytes(rest) if isinstance(self._error, _native.WrongBaseError) else b""
-            )
+            # A decoder that has failed for good uses no more bytes.
+            self._unread = bytes(rest) if self._native.used() else b""
             if not trees:
                 error, self._error = self._error, None
                 raise error
