@@ -16,25 +16,6 @@
 namespace ndwire {
 namespace {
 
-// The first few of many names, so that a loss takes one line.
-class Names {
- public:
-  void Add(std::string_view name) {
-    if (++count_ > kShown) return;
-    absl::StrAppend(&text_, count_ > 1 ? ", " : "", Quoted(name));
-  }
-  bool empty() const { return count_ == 0; }
-  std::string text() const {
-    if (count_ <= kShown) return text_;
-    return absl::StrFormat("%s and %d more", text_, count_ - kShown);
-  }
-
- private:
-  static constexpr size_t kShown = 3;
-  size_t count_ = 0;
-  std::string text_;
-};
-
 // Whether every value of `from` is one of `to`, which is of the same family.
 bool Widens(DType from, DType to) {
   const DTypeInfo& narrow = Info(from);
@@ -72,7 +53,7 @@ class TreeSurvey {
 
   void Visit(const Tree& tree, const std::string& path, int depth) {
     const Record* record = tree.As<Record>();
-    if (record && records_ && depth <= 1) {
+    if (record && records_) {
       ++arrays;
       return;
     }
@@ -106,7 +87,7 @@ class TreeSurvey {
 
   size_t arrays = 0;
   bool nested = false;
-  Names values;
+  NameList values;
   std::string first_value;
 
  private:
@@ -118,9 +99,12 @@ absl::Status CheckOptions(const Target& target, const WriteOptions& write) {
                    std::ranges::all_of(write.rules, [](const CodecRule& rule) {
                      return rule.codec == "raw";
                    });
-  if (!(raw || target.codecs) || !write.tiles.empty()) {
+  if (!raw && !target.codecs) {
     return absl::InvalidArgumentError(absl::StrFormat(
-        "%s is always raw; codecs and tiles need an .ndw file", target.name));
+        "%s is always raw; codecs need an .ndw file", target.name));
+  }
+  if (!write.tiles.empty() || write.base) {
+    return absl::InvalidArgumentError("tiles and a base need an .ndw file");
   }
   if (write.byte_order == std::endian::little || target.big_endian) {
     return absl::OkStatus();
@@ -238,7 +222,7 @@ class Fitter {
     Metadata& metadata = contents_.metadata;
     metadata = options_.write.metadata;
     metadata.insert(archive_.metadata().begin(), archive_.metadata().end());
-    Names keys;
+    NameList keys;
     for (const auto& [key, value] : metadata) {
       keys.Add(key);
       if (FindInvalidUtf8(key) != key.npos ||
@@ -257,13 +241,23 @@ class Fitter {
   const Target& target_;
   const ConvertOptions& options_;
   Contents contents_;
-  std::map<std::pair<DType, DType>, Names> widened_;
-  Names tied_;
+  std::map<std::pair<DType, DType>, NameList> widened_;
+  NameList tied_;
   uint64_t total_bytes_ = 0;
   std::vector<std::string> losses_;
 };
 
 }  // namespace
+
+void NameList::Add(std::string_view name) {
+  if (++count_ > kShown) return;
+  absl::StrAppend(&text_, count_ > 1 ? ", " : "", Quoted(name));
+}
+
+std::string NameList::text() const {
+  if (count_ <= kShown) return text_;
+  return absl::StrFormat("%s and %d more", text_, count_ - kShown);
+}
 
 uint64_t Contents::Array::bytes() const {
   return Box{{}, shape}.elements() * DTypeSize(dtype);

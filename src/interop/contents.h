@@ -29,7 +29,7 @@ struct Target {
   bool metadata = false;
   // Whether it can be written in either byte order.
   bool big_endian = false;
-  // Whether a Record, at the root or right under it, counts as one array.
+  // Whether a Record counts as one array.
   bool records = false;
   // Whether it takes codec specs other than "raw". Its writer checks which.
   bool codecs = false;
@@ -65,6 +65,19 @@ struct Contents {
 absl::StatusOr<Contents> FitContents(const Archive& archive,
                                      const Target& target,
                                      const ConvertOptions& options);
+
+// The first few of many names, so that a loss takes one line.
+class NameList {
+ public:
+  void Add(std::string_view name);
+  bool empty() const { return count_ == 0; }
+  std::string text() const;
+
+ private:
+  static constexpr size_t kShown = 3;
+  size_t count_ = 0;
+  std::string text_;
+};
 
 // For a loss that only the format's writer knows: "TARGET cannot hold WHAT".
 absl::Status ReportLoss(const Target& target, std::string_view what,

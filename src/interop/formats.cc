@@ -1,11 +1,16 @@
 #include "src/interop/formats.h"
 
+#include <utility>
+
 #include "src/core/status.h"
 #include "src/interop/nd4j/nd4j.h"
+#include "src/interop/npy/npy.h"
 #include "src/interop/onnx/onnx.h"
 #include "src/interop/safetensors/open.h"
 #include "src/interop/safetensors/write.h"
 #include "src/interop/tensorflow/tensor_proto.h"
+#include "src/interop/torch/torch.h"
+#include "src/interop/zip/zip.h"
 #include "src/io/ndw_archive.h"
 
 namespace ndwire {
@@ -26,8 +31,30 @@ absl::Status WriteNdw(const Reader& in, const std::filesystem::path& out,
   return writer.Finish();
 }
 
+bool RecognizeZip(const Input& input) {
+  // With a zero after it, the first would be the length of a safetensors
+  // header.
+  return input.head.starts_with("PK\5\6") ||
+         (input.head.starts_with("PK\3\4") && input.head.find('\0') != 4);
+}
+
+absl::StatusOr<std::shared_ptr<const Archive>> ReadZip(const Input& input) {
+  const Source& source = *input.source;
+  absl::StatusOr<zip::Directory> files = zip::Read(input.source);
+  NDWIRE_RETURN_IF_ERROR(Annotate(files.status(), source.name()));
+  auto archive = torch::RecognizeZipped(*files)
+                     ? torch::OpenZipped(source, *std::move(files))
+                     : npy::OpenZipped(source, *std::move(files));
+  NDWIRE_RETURN_IF_ERROR(Annotate(archive.status(), source.name()));
+  return archive;
+}
+
 constexpr Format kFormats[] = {
     {"ndw", {".ndw"}, RecognizeNdw, ReadNdw, WriteNdw},
+    {"npy", {".npy"}, npy::Recognize, npy::Open, npy::Write},
+    // Also reads the checkpoints that are zip files.
+    {"npz", {".npz"}, RecognizeZip, ReadZip, npy::WriteZipped},
+    {"torch", {".pt", ".pth"}, torch::Recognize, torch::Open, nullptr},
     {nd4j::kBinaryFormat,
      {".nd4j"},
      nd4j::RecognizeBinary,

@@ -67,6 +67,9 @@ class ListArchive final : public Archive {
       std::string_view name) const override;
   absl::StatusOr<std::unique_ptr<StoredArray>> Array(
       size_t index) const override;
+  absl::StatusOr<std::string> NameOf(size_t index) const override {
+    return entries_[index].name;
+  }
   absl::StatusOr<std::optional<Tree>> Skeleton() const override {
     return skeleton_;
   }

@@ -106,6 +106,40 @@ const std::byte* ReadyBytes(const StoredArray& array, const Payload& payload) {
              : nullptr;
 }
 
+absl::StatusOr<Job> MakeJob(const Archive& archive, const Payload& payload,
+                            bool seekable) {
+  auto array = archive.Array(payload.index);
+  NDWIRE_RETURN_IF_ERROR(Annotate(array.status(), archive.name()));
+  const ArrayInfo& info = (*array)->info();
+  Dims strides = DenseStrides(info.shape, payload.order);
+  ChunkGrid boxes = ChooseBoxes(info, payload, strides, seekable);
+  const std::byte* ready =
+      boxes.banded() ? ReadyBytes(**array, payload) : nullptr;
+  return Job{&payload, *std::move(array), std::move(strides), std::move(boxes),
+             ready};
+}
+
+// The elements of one of the job's boxes, as the output has them.
+absl::StatusOr<std::span<const std::byte>> Elements(const Archive& archive,
+                                                    const Job& job,
+                                                    uint64_t index,
+                                                    Scratch& scratch) {
+  const Payload& payload = *job.payload;
+  const size_t width = DTypeSize(payload.dtype);
+  const size_t size = job.boxes.elements(index) * width;
+  if (job.ready != nullptr) {
+    return std::span(job.ready + job.boxes.first_element(index) * width, size);
+  }
+  const Box box = job.boxes.box(index);
+  NDWIRE_ASSIGN_OR_RETURN(const std::span<std::byte> room, scratch.Get(size));
+  NDWIRE_RETURN_IF_ERROR(
+      Annotate(ReadBox({job.array.get(), box, payload.dtype, room.data(),
+                        DenseStrides(box.shape, payload.order)}),
+               archive.name()));
+  SwapUnlessHost(payload.byte_order, payload.dtype, room);
+  return room;
+}
+
 // Writes `bytes`, which are `box` in the output's order, to their places.
 absl::Status Scatter(const Job& job, const Box& box,
                      std::span<const std::byte> bytes, Joiner& out) {
@@ -144,23 +178,10 @@ absl::StatusOr<size_t> WriteBox(const Archive& archive, const Job& job,
         out.Write(payload.offset, std::as_bytes(std::span(payload.prefix))));
   }
   if (job.boxes.size() == 0) return 0;
-  const Box box = job.boxes.box(index);
-  const size_t width = DTypeSize(payload.dtype);
-  const size_t size = box.elements() * width;
-  const std::byte* bytes = nullptr;
-  if (job.ready != nullptr) {
-    bytes = job.ready + job.boxes.first_element(index) * width;
-  } else {
-    NDWIRE_ASSIGN_OR_RETURN(const std::span<std::byte> room, scratch.Get(size));
-    NDWIRE_RETURN_IF_ERROR(
-        Annotate(ReadBox({job.array.get(), box, payload.dtype, room.data(),
-                          DenseStrides(box.shape, payload.order)}),
-                 archive.name()));
-    SwapUnlessHost(payload.byte_order, payload.dtype, room);
-    bytes = room.data();
-  }
-  NDWIRE_RETURN_IF_ERROR(Scatter(job, box, {bytes, size}, out));
-  return size;
+  NDWIRE_ASSIGN_OR_RETURN(const std::span<const std::byte> bytes,
+                          Elements(archive, job, index, scratch));
+  NDWIRE_RETURN_IF_ERROR(Scatter(job, job.boxes.box(index), bytes, out));
+  return bytes.size();
 }
 
 // Writes as many of `payloads` as may be open at once, and drops them from it.
@@ -173,20 +194,13 @@ absl::Status WriteBatch(const Archive& archive,
   for (uint64_t held = 0; !payloads.empty() && jobs.size() < kArraysAtOnce &&
                           held < kHeldBytesAtOnce;
        payloads = payloads.subspan(1)) {
-    const Payload& payload = payloads.front();
-    auto array = archive.Array(payload.index);
-    NDWIRE_RETURN_IF_ERROR(Annotate(array.status(), archive.name()));
-    held += (*array)->held_bytes();
-    Dims strides = DenseStrides((*array)->info().shape, payload.order);
-    ChunkGrid boxes =
-        ChooseBoxes((*array)->info(), payload, strides, sink.seekable());
+    NDWIRE_ASSIGN_OR_RETURN(
+        Job job, MakeJob(archive, payloads.front(), sink.seekable()));
+    held += job.array->held_bytes();
     // An empty array still has its prefix.
-    runs.Add(std::max<uint64_t>(boxes.size(), 1),
-             boxes.elements(0) * DTypeSize(payload.dtype));
-    const std::byte* ready =
-        boxes.banded() ? ReadyBytes(**array, payload) : nullptr;
-    jobs.push_back({&payload, *std::move(array), std::move(strides),
-                    std::move(boxes), ready});
+    runs.Add(std::max<uint64_t>(job.boxes.size(), 1),
+             job.boxes.elements(0) * DTypeSize(job.payload->dtype));
+    jobs.push_back(std::move(job));
   }
   const int workers =
       WorkerCount(sink.seekable() ? threads : 1, runs.size(), runs.largest());
@@ -214,6 +228,25 @@ absl::Status WritePayloads(const Archive& archive,
     NDWIRE_RETURN_IF_ERROR(WriteBatch(archive, payloads, sink, threads, meter));
   }
   return absl::OkStatus();
+}
+
+struct PayloadReader::Position {
+  Job job;
+  uint64_t next_box = 0;
+};
+
+PayloadReader::PayloadReader(const Archive& archive)
+    : archive_(archive), position_(std::make_unique<Position>()) {}
+PayloadReader::~PayloadReader() = default;
+
+absl::Status PayloadReader::Start(const Payload& payload) {
+  NDWIRE_ASSIGN_OR_RETURN(position_->job, MakeJob(archive_, payload, false));
+  position_->next_box = 0;
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::span<const std::byte>> PayloadReader::Next() {
+  return Elements(archive_, position_->job, position_->next_box++, scratch_);
 }
 
 absl::Status FinishFile(const Archive& archive, Sink& sink,

@@ -6,10 +6,11 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 
-#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "ndwire/dtype.h"
 #include "ndwire/layout.h"
 #include "src/io/archive.h"
@@ -40,6 +41,25 @@ struct Payload {
 absl::Status WritePayloads(const Archive& archive,
                            std::span<const Payload> payloads, Sink& sink,
                            int threads, ProgressMeter& meter);
+
+// The elements of one payload after another, for a library that pulls them.
+class PayloadReader {
+ public:
+  explicit PayloadReader(const Archive& archive);
+  ~PayloadReader();
+
+  // `payload` must last until the next call. Its offset and prefix are unused.
+  absl::Status Start(const Payload& payload);
+  // The next elements, while there are any. Valid until the next call.
+  absl::StatusOr<std::span<const std::byte>> Next();
+
+ private:
+  struct Position;
+
+  const Archive& archive_;
+  std::unique_ptr<Position> position_;
+  Scratch scratch_;
+};
 
 // Checks the rest of `archive`, reports the end, and commits `sink`.
 absl::Status FinishFile(const Archive& archive, Sink& sink,

@@ -19,7 +19,7 @@ constexpr uint64_t kMostSpanBytes = uint64_t{4} << 20;
 
 }  // namespace
 
-absl::Status CheckLayout(RawLayout& layout) {
+absl::Status CheckLayout(RawLayout& layout, uint64_t end) {
   const auto width = static_cast<int64_t>(DTypeSize(layout.dtype));
   const absl::StatusOr<int64_t> count = CountElements(layout.shape, width);
   if (!count.ok()) return absl::DataLossError(count.status().message());
@@ -42,7 +42,31 @@ absl::Status CheckLayout(RawLayout& layout) {
                         DimsToString(strides), DimsToString(layout.shape)));
   }
   if (*count == 0) return absl::OkStatus();
+  if (end != UINT64_MAX && layout.offset + span > end) {
+    return absl::DataLossError(
+        absl::StrFormat("it ends %d bytes past the end of its storage",
+                        layout.offset + span - end));
+  }
   return layout.source->CheckRange(layout.offset, span);
+}
+
+void CopyItems(const Dims& shape, int64_t width, const std::byte* from,
+               const Dims& from_strides, std::byte* to,
+               const Dims& to_strides) {
+  // The field of a packed record is copied in smaller units.
+  int64_t unit = std::gcd(width, 16);
+  for (size_t i = 0; i < shape.size(); ++i) {
+    unit = std::gcd(unit, std::gcd(from_strides[i], to_strides[i]));
+  }
+  const auto in_units = [&](Dims strides) {
+    for (int64_t& stride : strides) stride /= unit;
+    strides.push_back(1);
+    return strides;
+  };
+  Dims units = shape;
+  units.push_back(width / unit);
+  simd::CopyStrided(units, unit, from, in_units(from_strides), to,
+                    in_units(to_strides));
 }
 
 void DescribeUncoded(DType dtype, const Dims& shape, const Dims& strides,
@@ -76,18 +100,25 @@ RawArray::RawArray(ArrayInfo info, const RawLayout& layout)
       info_);
   info_.params = layout.params;
   grid_ = ChunkGrid(shape, info_.strides, info_.chunk_shape);
-  Dims dense = info_.strides;
-  for (int64_t& stride : dense) stride *= DTypeSize(layout.dtype);
-  dense_ = Box{{}, shape}.SameLayout(dense, layout.byte_strides);
+  dense_strides_ = info_.strides;
+  for (int64_t& stride : dense_strides_) {
+    stride *= static_cast<int64_t>(DTypeSize(layout.dtype));
+  }
+  dense_ = Box{{}, shape}.SameLayout(dense_strides_, layout.byte_strides);
 }
 
 absl::Status RawArray::ReadChunk(uint64_t chunk, std::span<std::byte> out,
                                  Stores /*stores*/) const {
-  const uint64_t skipped =
-      grid_.first_element(chunk) * DTypeSize(layout_.dtype);
+  return ReadBand(grid_.box(chunk), out);
+}
+
+absl::Status RawArray::ReadBand(const Box& box,
+                                std::span<std::byte> out) const {
+  const uint64_t skipped = std::inner_product(
+      box.origin.begin(), box.origin.end(), dense_strides_.begin(), int64_t{0});
   NDWIRE_RETURN_IF_ERROR(
       dense_ ? layout_.source->Read(layout_.offset + skipped, out)
-             : Gather(grid_.box(chunk), out.data()));
+             : Gather(box, out.data()));
   SwapUnlessHost(layout_.byte_order, layout_.dtype, out);
   return absl::OkStatus();
 }
@@ -124,32 +155,15 @@ absl::Status RawArray::Gather(const Box& box, std::byte* out) const {
     Box half = box;
     half.shape[widest] /= 2;
     NDWIRE_RETURN_IF_ERROR(Gather(half, out));
-    out += half.shape[widest] * info_.strides[widest] * width;
+    out += half.shape[widest] * dense_strides_[widest];
     half.origin[widest] += half.shape[widest];
     half.shape[widest] = box.shape[widest] - half.shape[widest];
     return Gather(half, out);
   }
-
-  // The field of a packed record lies at no multiple of its width, and is
-  // copied in smaller units.
-  int64_t unit = width;
-  for (const int64_t stride : strides) unit = std::gcd(unit, stride);
-  Dims shape;
-  Dims from;
-  Dims to;
-  for (size_t i = 0; i < strides.size(); ++i) {
-    if (box.shape[i] == 1) continue;
-    shape.push_back(box.shape[i]);
-    from.push_back(strides[i] / unit);
-    to.push_back(info_.strides[i] * (width / unit));
-  }
-  shape.push_back(width / unit);
-  from.push_back(1);
-  to.push_back(1);
   LoanedScratch scratch;
   NDWIRE_ASSIGN_OR_RETURN(const std::span<const std::byte> bytes,
                           layout_.source->View(start, span, *scratch));
-  simd::CopyStrided(shape, unit, bytes.data(), from, out, to);
+  CopyItems(box.shape, width, bytes.data(), strides, out, dense_strides_);
   return absl::OkStatus();
 }
 

@@ -33,8 +33,14 @@ struct RawLayout {
 };
 
 // DataLoss unless shape and strides are valid and every element lies within the
-// source. Fills in empty strides. The caller adds names to the error.
-absl::Status CheckLayout(RawLayout& layout);
+// source, before `end`. Fills in empty strides. The caller adds names to the
+// error.
+absl::Status CheckLayout(RawLayout& layout, uint64_t end = UINT64_MAX);
+
+// simd::CopyStrided for strides in bytes, which need be no multiples of
+// `width`.
+void CopyItems(const Dims& shape, int64_t width, const std::byte* from,
+               const Dims& from_strides, std::byte* to, const Dims& to_strides);
 
 // Sets the fields of `info` that follow from the rest, for an uncoded array
 // that is read in bands. `strides` are dense.
@@ -57,6 +63,9 @@ class RawArray final : public StoredArray {
   void Prefetch(uint64_t chunk) const override;
   absl::StatusOr<InPlace> in_place() const override;
 
+  // As ReadChunk, for any box that is one run of the array's elements.
+  absl::Status ReadBand(const Box& box, std::span<std::byte> out) const;
+
  private:
   // Copies `box` to `out`, where it has the array's own strides.
   absl::Status Gather(const Box& box, std::byte* out) const;
@@ -64,6 +73,8 @@ class RawArray final : public StoredArray {
   const RawLayout& layout_;
   ArrayInfo info_;
   ChunkGrid grid_;
+  // The strides of `info_`, in bytes.
+  Dims dense_strides_;
   // Whether each chunk is one run of the source.
   bool dense_;
 };

@@ -22,6 +22,9 @@ std::string Describe(const std::string& head) {
   if (text.starts_with('<') && text.find("html") != std::string::npos) {
     return "it is an HTML page, as a failed download often is";
   }
+  if (head.size() > 2 && head[0] == '\x80' && head[1] >= 2 && head[1] <= 5) {
+    return "it is a pickled Python object, which ndwire never loads";
+  }
   return "it starts with " + Quoted(head.substr(0, 16));
 }
 
