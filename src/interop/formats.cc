@@ -11,6 +11,7 @@
 #include "src/interop/tensorflow/tensor_proto.h"
 #include "src/interop/torch/torch.h"
 #include "src/interop/zip/zip.h"
+#include "src/io/capture.h"
 #include "src/io/ndw_archive.h"
 
 namespace ndwire {
@@ -21,7 +22,7 @@ bool RecognizeNdw(const Input& input) {
 }
 
 absl::StatusOr<std::shared_ptr<const Archive>> ReadNdw(const Input& input) {
-  return OpenNdw(input.source);
+  return OpenNdwOrCapture(input.source);
 }
 
 absl::Status WriteNdw(const Reader& in, const std::filesystem::path& out,

@@ -50,6 +50,11 @@ absl::StatusOr<Reader> Reader::Open(const std::filesystem::path& path) {
   return Reader(std::move(archive));
 }
 
+absl::StatusOr<Reader> Reader::FromMemory(std::span<const std::byte> bytes) {
+  NDWIRE_ASSIGN_OR_RETURN(auto archive, OpenSource(Source::FromMemory(bytes)));
+  return Reader(std::move(archive));
+}
+
 absl::StatusOr<Reader> Open(RandomAccess input) {
   NDWIRE_ASSIGN_OR_RETURN(
       auto archive, OpenSource(Source::FromRandomAccess(std::move(input))));

@@ -101,11 +101,6 @@ absl::StatusOr<Tensor> ReadOne(const Archive& archive, std::string_view name,
 
 }  // namespace
 
-absl::StatusOr<Reader> Reader::FromMemory(std::span<const std::byte> bytes) {
-  NDWIRE_ASSIGN_OR_RETURN(auto archive, OpenNdw(Source::FromMemory(bytes)));
-  return Reader(std::move(archive));
-}
-
 std::string_view Reader::format() const { return archive_->format(); }
 uint64_t Reader::stored_bytes() const { return archive_->stored_bytes(); }
 const Metadata& Reader::metadata() const { return archive_->metadata(); }

@@ -186,7 +186,7 @@ std::string FormatType(const Type& type) {
 }
 
 std::string FormatDescr(const Type& type) {
-  if (type.fields.empty()) return "'" + FormatType(type) + "'";
+  if (type.fields.empty()) return absl::StrCat("'", FormatType(type), "'");
   std::vector<std::string> items;
   int64_t end = 0;
   const auto pad_to = [&](int64_t offset) {
@@ -197,11 +197,12 @@ std::string FormatDescr(const Type& type) {
     pad_to(field.offset);
     items.push_back(absl::StrCat(
         "(", StringLiteral(field.name), ", ", FormatDescr(field.type),
-        field.shape.empty() ? "" : ", " + FormatShape(field.shape), ")"));
+        field.shape.empty() ? "" : absl::StrCat(", ", FormatShape(field.shape)),
+        ")"));
     end = field.offset + field.type.size * Box{{}, field.shape}.elements();
   }
   pad_to(type.size);
-  return "[" + absl::StrJoin(items, ", ") + "]";
+  return absl::StrCat("[", absl::StrJoin(items, ", "), "]");
 }
 
 }  // namespace
