@@ -31,7 +31,7 @@ inline char* PutUtf8(uint32_t code, char* out) {
 
 inline void AppendUtf8(uint32_t code, std::string& text) {
   char room[4];
-  text.append(room, PutUtf8(code, room));
+  text.append(room, PutUtf8(code, room) - room);
 }
 
 // Takes the first character off `text`, which is valid and not empty.
