@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstdint>
 #include <cstring>
+#include <optional>
 #include <type_traits>
 
 #include "src/scalar/narrow_float.h"
@@ -14,12 +15,11 @@
 #define HWY_TARGET_INCLUDE "src/simd/measure.cc"
 #include "hwy/foreach_target.h"  // Must precede highway.h.
 #include "hwy/highway.h"
+#include "src/simd/distance-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace ndwire::simd::HWY_NAMESPACE {
 namespace {
-
-namespace hn = hwy::HWY_NAMESPACE;
 
 // Works on the bits, as integers that are ordered as the values are.
 template <typename Bits, auto kDecode>
@@ -61,17 +61,6 @@ ValueRange RangeOf(const std::byte* values, size_t count, DType dtype) {
   return {low < 0 ? -least : least, high < 0 ? -greatest : greatest};
 }
 
-// Value i goes into sum i % kSums on every path, so that all round alike.
-constexpr size_t kSums = 32;
-
-template <typename T>
-HWY_INLINE T AddUp(T (&sums)[kSums]) {
-  _Pragma("GCC unroll 8") for (size_t half = kSums / 2; half > 0; half /= 2) {
-    for (size_t i = 0; i < half; ++i) sums[i] += sums[i + half];
-  }
-  return sums[0];
-}
-
 template <typename T>
 Distance MeasureInDoubles(const std::byte* a, const std::byte* b,
                           size_t count) {
@@ -92,45 +81,32 @@ Distance MeasureInDoubles(const std::byte* a, const std::byte* b,
   return {std::bit_cast<double>(largest), AddUp(sums)};
 }
 
-Distance MeasureFloats(const std::byte* a, const std::byte* b, size_t count,
-                       ReadAhead& outer_ahead) {
-  constexpr hn::CappedTag<float, 16> kFloats;
-  constexpr hn::RebindToSigned<decltype(kFloats)> kInts;
-  constexpr size_t kWidth = hn::MaxLanes(kFloats);
-  hn::Vec<decltype(kFloats)> vector_sums[kSums / kWidth] = {};
-  auto vector_largest = hn::Zero(kInts);
+HWY_FLATTEN Distance MeasureFloats(const std::byte* a, const std::byte* b,
+                                   size_t count, ReadAhead& outer_ahead) {
+  Gaps gaps;
+  const auto add = [&](const void* x, const void* y) HWY_ATTR {
+    gaps.Add([&](size_t i) HWY_ATTR {
+      return hn::Sub(hn::LoadU(Gaps::Tag(), static_cast<const float*>(x) + i),
+                     hn::LoadU(Gaps::Tag(), static_cast<const float*>(y) + i));
+    });
+  };
   ReadAhead ahead = outer_ahead;
-  size_t i = 0;
-  while (i + kSums <= count) {
-    auto largest = hn::Zero(kInts);
-    for (auto& sum : vector_sums) {
-      const auto gap = hn::Abs(
-          hn::Sub(hn::LoadU(kFloats, reinterpret_cast<const float*>(a) + i),
-                  hn::LoadU(kFloats, reinterpret_cast<const float*>(b) + i)));
-      sum = hn::Add(sum, hn::Mul(gap, gap));
-      largest = hn::Max(largest, hn::BitCast(kInts, gap));
-      i += kWidth;
-    }
-    vector_largest = hn::Max(vector_largest, largest);
+  const size_t size = count * sizeof(float);
+  size_t at = 0;
+  for (; at + kSums * sizeof(float) <= size; at += kSums * sizeof(float)) {
+    add(a + at, b + at);
     ahead.Step(64);
     ahead.Step(64);
   }
   outer_ahead = ahead;
-
-  float sums[kSums];
-  for (size_t v = 0; v < kSums / kWidth; ++v) {
-    hn::StoreU(vector_sums[v], kFloats, sums + v * kWidth);
+  if (at < size) {
+    float rest[2][kSums] = {};
+    std::memcpy(rest[0], a + at, size - at);
+    std::memcpy(rest[1], b + at, size - at);
+    add(rest[0], rest[1]);
   }
-  int32_t largest = hn::GetLane(hn::MaxOfLanes(kInts, vector_largest));
-  for (; i < count; ++i) {
-    const float gap = std::abs(LoadAt<float>(a, i) - LoadAt<float>(b, i));
-    sums[i % kSums] += gap * gap;
-    largest = std::max(largest, std::bit_cast<int32_t>(gap));
-  }
-  // Beyond these the squares leave the range of float32. NaN fails too.
-  const auto max = std::bit_cast<float>(largest);
-  if (max == 0 || (max > 1e-15F && max < 1e15F)) return {max, AddUp(sums)};
-  return MeasureInDoubles<float>(a, b, count);
+  const std::optional<Distance> total = gaps.Total();
+  return total ? *total : MeasureInDoubles<float>(a, b, count);
 }
 
 constexpr float AsFloat(uint32_t bits) { return std::bit_cast<float>(bits); }

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
+#include <optional>
 #include <type_traits>
 
 #include "src/scalar/quantize.h"
@@ -14,6 +15,7 @@
 #include "hwy/foreach_target.h"  // Must precede highway.h.
 #include "hwy/highway.h"
 #include "src/simd/bytes-inl.h"
+#include "src/simd/distance-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace ndwire::simd::HWY_NAMESPACE {
@@ -91,43 +93,39 @@ HWY_INLINE void FindSignedPeaks(const std::byte* values, size_t count,
   }
 }
 
-// Each step is a loop of its own, in which all lanes have one width.
+// The steps are loops of their own, in each of which all lanes have one width.
 template <typename F>
-bool QuantizeBlocks(const std::byte* values, size_t size, float tensor_scale,
-                    uint8_t* out, ReadAhead& outer_ahead) {
-  constexpr size_t kMost = kMostQuantized / F::kValues;
-  const size_t count = size / F::kValues;
-  alignas(64) uint32_t peaks[kMost];
-  if constexpr (std::is_same_v<F, blocks::Q40>) {
-    FindSignedPeaks<F::kValues>(values, count, peaks);
-  } else {
-    FindGreatest<F::kValues>(values, count, ~kFloatSign, peaks);
+struct Scales {
+  static constexpr size_t kMost = kMostQuantized / F::kValues;
+
+  // False if a value of the `count` blocks is not finite.
+  HWY_INLINE bool Choose(const std::byte* values, size_t count,
+                         float tensor_scale) {
+    alignas(64) uint32_t peaks[kMost];
+    if constexpr (std::is_same_v<F, blocks::Q40>) {
+      FindSignedPeaks<F::kValues>(values, count, peaks);
+    } else {
+      FindGreatest<F::kValues>(values, count, ~kFloatSign, peaks);
+    }
+    uint32_t largest = 0;
+    for (size_t i = 0; i < count; ++i) {
+      const auto peak = std::bit_cast<float>(peaks[i]);
+      heads[i] = Quantizer<F>::Head(peak, tensor_scale);
+      factors[i] = Quantizer<F>::Factor(peak, tensor_scale);
+      largest = std::max(largest, peaks[i] & ~kFloatSign);
+    }
+    return largest < kFloatInfinity;
   }
 
   alignas(64) uint32_t heads[kMost];
   alignas(64) float factors[kMost];
-  uint32_t largest = 0;
-  for (size_t i = 0; i < count; ++i) {
-    const auto peak = std::bit_cast<float>(peaks[i]);
-    heads[i] = Quantizer<F>::Head(peak, tensor_scale);
-    factors[i] = Quantizer<F>::Factor(peak, tensor_scale);
-    largest = std::max(largest, peaks[i] & ~kFloatSign);
-  }
-  if (largest >= kFloatInfinity) return false;
+};
 
-  alignas(64) int32_t wide[kMostQuantized];
-  ReadAhead ahead = outer_ahead;
-  for (size_t i = 0; i < size; i += blocks::kGroup) {
-    const float factor = factors[i / F::kValues];
-    NDWIRE_KEEP_LOOP
-    for (int lane = 0; lane < blocks::kGroup; ++lane) {
-      wide[i + lane] =
-          Quantizer<F>::Code(LoadAt<float>(values, i + lane) * factor);
-    }
-    ahead.Step(blocks::kGroup * sizeof(float));
-  }
-  outer_ahead = ahead;
-
+// The low byte of each of `wide` is a code.
+template <typename F>
+HWY_INLINE void Pack(const uint32_t* heads, const int32_t* wide, size_t size,
+                     uint8_t* out) {
+  const size_t count = size / F::kValues;
   alignas(64) uint8_t codes[kMostQuantized];
   for (size_t i = 0; i < size; ++i) codes[i] = static_cast<uint8_t>(wide[i]);
 
@@ -148,8 +146,88 @@ bool QuantizeBlocks(const std::byte* values, size_t size, float tensor_scale,
                  : blocks::PackCodes<F>(codes + block * F::kValues, i);
     }
   }
+}
+
+template <typename F>
+bool QuantizeBlocks(const std::byte* values, size_t size, float tensor_scale,
+                    uint8_t* out, ReadAhead& outer_ahead) {
+  Scales<F> scales;
+  if (!scales.Choose(values, size / F::kValues, tensor_scale)) return false;
+  alignas(64) int32_t wide[kMostQuantized];
+  ReadAhead ahead = outer_ahead;
+  for (size_t i = 0; i < size; i += blocks::kGroup) {
+    const float factor = scales.factors[i / F::kValues];
+    NDWIRE_KEEP_LOOP
+    for (int lane = 0; lane < blocks::kGroup; ++lane) {
+      wide[i + lane] =
+          Quantizer<F>::Code(LoadAt<float>(values, i + lane) * factor);
+    }
+    ahead.Step(blocks::kGroup * sizeof(float));
+  }
+  outer_ahead = ahead;
+  Pack<F>(scales.heads, wide, size, out);
   return true;
 }
+
+#if NDWIRE_VECTOR_BYTES
+// As RoundToBfloat16, of values that are not NaN.
+HWY_INLINE Gaps::Vector NearestBfloat16(Gaps::Vector values) {
+  const hn::RebindToUnsigned<Gaps::Tag> words;
+  const auto bits = hn::BitCast(words, values);
+  const auto odd = hn::And(hn::ShiftRight<16>(bits), hn::Set(words, 1));
+  const auto sum = hn::Add(hn::Add(bits, hn::Set(words, 0x7FFF)), odd);
+  return hn::BitCast(Gaps::Tag(), hn::And(sum, hn::Set(words, 0xFFFF0000)));
+}
+
+// Of q8_0 and q4_0, whose levels are the integers that rounding gives.
+template <typename F, bool kBfloat16>
+HWY_FLATTEN std::optional<Distance> QuantizeInOnePass(const std::byte* values,
+                                                      size_t size, uint8_t* out,
+                                                      ReadAhead ahead) {
+  static_assert(F::kValues == kSums);
+  constexpr Gaps::Tag kFloats;
+  constexpr hn::RebindToSigned<Gaps::Tag> kInts;
+  const size_t count = size / F::kValues;
+  Scales<F> scales;
+  if (!scales.Choose(values, count, 1)) return std::nullopt;
+  alignas(64) float stored[Scales<F>::kMost];
+  uint32_t largest = 0;
+  for (size_t i = 0; i < count; ++i) {
+    stored[i] = DecodeFloat16(scales.heads[i]);
+    largest =
+        std::max(largest, std::bit_cast<uint32_t>(stored[i]) & ~kFloatSign);
+  }
+  if (largest >= kFloatInfinity) return std::nullopt;
+
+  alignas(64) int32_t wide[kMostQuantized];
+  Gaps gaps;
+  for (size_t block = 0; block < count; ++block) {
+    gaps.Add([&](size_t lane) HWY_ATTR {
+      const size_t i = block * F::kValues + lane;
+      const auto x =
+          hn::LoadU(kFloats, reinterpret_cast<const float*>(values) + i);
+      const auto scaled = hn::Mul(x, hn::Set(kFloats, scales.factors[block]));
+      auto code = hn::Trunc(hn::Add(
+          scaled, hn::CopySignToAbs(hn::Set(kFloats, 0.49999997F), scaled)));
+      auto level = code;
+      if constexpr (std::is_same_v<F, blocks::Q40>) {
+        code = hn::Min(hn::Trunc(hn::Add(scaled, hn::Set(kFloats, 8.5F))),
+                       hn::Set(kFloats, 15));
+        level = hn::Sub(code, hn::Set(kFloats, 8));
+      }
+      // The sum has the integer in its low bits.
+      hn::Store(hn::BitCast(kInts, hn::Add(code, hn::Set(kFloats, 0x1.8p23F))),
+                kInts, wide + i);
+      const auto decoded = hn::Mul(level, hn::Set(kFloats, stored[block]));
+      return hn::Sub(x, kBfloat16 ? NearestBfloat16(decoded) : decoded);
+    });
+    ahead.Step(64);
+    ahead.Step(64);
+  }
+  Pack<F>(scales.heads, wide, size, out);
+  return gaps.Total();
+}
+#endif
 
 template <typename F>
 bool QuantizeRow(const std::byte* values, size_t count, float scale,
@@ -180,6 +258,27 @@ bool QuantizeAny(BlockFormat format, const std::byte* values, size_t count,
   return blocks::VisitFormat(format, kernel)(values, count, scale, out, ahead);
 }
 
+std::optional<Distance> QuantizeAndMeasureAny(
+    [[maybe_unused]] BlockFormat format, [[maybe_unused]] DType dtype,
+    [[maybe_unused]] const std::byte* values, [[maybe_unused]] size_t count,
+    [[maybe_unused]] uint8_t* out, [[maybe_unused]] ReadAhead ahead) {
+#if NDWIRE_VECTOR_BYTES
+  const bool narrow = dtype == DType::kBfloat16;
+  if (!narrow && dtype != DType::kFloat32) return std::nullopt;
+  if (format == BlockFormat::kQ80) {
+    return (narrow ? QuantizeInOnePass<blocks::Q80, true>
+                   : QuantizeInOnePass<blocks::Q80, false>)(values, count, out,
+                                                            ahead);
+  }
+  if (format == BlockFormat::kQ40) {
+    return (narrow ? QuantizeInOnePass<blocks::Q40, true>
+                   : QuantizeInOnePass<blocks::Q40, false>)(values, count, out,
+                                                            ahead);
+  }
+#endif
+  return std::nullopt;
+}
+
 }  // namespace ndwire::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -187,6 +286,15 @@ HWY_AFTER_NAMESPACE();
 namespace ndwire::simd {
 
 HWY_EXPORT(QuantizeAny);
+HWY_EXPORT(QuantizeAndMeasureAny);
+
+std::optional<Distance> QuantizeAndMeasure(BlockFormat format, DType dtype,
+                                           const std::byte* values,
+                                           size_t count, uint8_t* out,
+                                           ReadAhead ahead) {
+  return HWY_DYNAMIC_DISPATCH(QuantizeAndMeasureAny)(format, dtype, values,
+                                                     count, out, ahead);
+}
 
 bool Quantize(BlockFormat format, const std::byte* values, size_t count,
               float scale, uint8_t* out, ReadAhead& ahead) {

@@ -6,8 +6,10 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include "src/scalar/block_format.h"
+#include "src/simd/measure.h"
 #include "src/simd/read_ahead.h"
 
 namespace ndwire::simd {
@@ -20,6 +22,14 @@ inline constexpr size_t kMostQuantized = 2048;
 // not finite. `ahead` is stepped over the values once.
 bool Quantize(BlockFormat format, const std::byte* values, size_t count,
               float scale, uint8_t* out, ReadAhead& ahead);
+
+// The same and the distance from the values that the codes decode to as
+// `dtype`, in one pass. Nothing if there is no such kernel, or the values are
+// unusual.
+std::optional<Distance> QuantizeAndMeasure(BlockFormat format, DType dtype,
+                                           const std::byte* values,
+                                           size_t count, uint8_t* out,
+                                           ReadAhead ahead);
 
 }  // namespace ndwire::simd
 
