@@ -1,5 +1,5 @@
 add_executable(ndwire_cli
-  cat.cc edit.cc print_tensor.cc selection.cc
+  base.cc cat.cc edit.cc print_tensor.cc selection.cc
   convert.cc interrupt.cc list.cc main.cc progress_bar.cc report.cc verify.cc)
 set_target_properties(ndwire_cli PROPERTIES OUTPUT_NAME ndwire)
 target_include_directories(ndwire_cli PRIVATE .)

@@ -1,6 +1,7 @@
 #include <string>
 
 #include "absl/strings/str_format.h"
+#include "base.h"
 #include "commands.h"
 #include "ndwire/access.h"
 #include "ndwire/ndwire.h"
@@ -34,8 +35,9 @@ absl::StatusOr<Tensor> ReadSelection(const Reader& reader,
 
 }  // namespace
 
-int RunCat(const std::string& path, const std::string& selection) {
-  const absl::StatusOr<Reader> reader = Reader::Open(path);
+int RunCat(const std::string& path, const std::string& selection,
+           const std::vector<std::string>& bases) {
+  const absl::StatusOr<Reader> reader = OpenWithBase(path, bases);
   if (!reader.ok()) return Fail(reader.status());
   const absl::StatusOr<Tensor> tensor = ReadSelection(*reader, selection);
   return tensor.ok() ? PrintTensor(*tensor) : Fail(tensor.status());

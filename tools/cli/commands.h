@@ -18,6 +18,7 @@ struct ConvertArguments {
   std::vector<std::string> codecs;
   // Each SHAPE or GLOB=SHAPE.
   std::vector<std::string> tiles;
+  std::vector<std::string> bases;
   std::optional<std::string> dtype;
   std::string format;
   std::string byte_order = "little";
@@ -39,12 +40,14 @@ struct EditArguments {
 };
 
 // `selection` is NAME or NAME[SUBSCRIPTS]. An only array needs no name.
-int RunCat(const std::string& path, const std::string& selection);
+int RunCat(const std::string& path, const std::string& selection,
+           const std::vector<std::string>& bases);
 int RunCompact(const EditArguments& arguments);
 int RunConvert(const ConvertArguments& arguments);
 int RunList(const std::string& path, bool json);
 int RunMeta(const EditArguments& arguments);
-int RunVerify(const std::string& path, int threads);
+int RunVerify(const std::string& path, int threads,
+              const std::vector<std::string>& bases);
 
 }  // namespace ndwire::cli
 

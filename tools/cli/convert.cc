@@ -8,6 +8,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
+#include "base.h"
 #include "commands.h"
 #include "interrupt.h"
 #include "ndwire/ndwire.h"
@@ -127,6 +128,9 @@ int RunConvert(const ConvertArguments& arguments) {
         out)));
   }
 
+  const absl::StatusOr<Base> base = OpenBase(arguments.bases);
+  if (!base.ok()) return Fail(base.status());
+  options->write.base = *base;
   options->write.progress = bar.callback();
   DeferInterrupts();
   const absl::Status status = Convert(*reader, arguments.out, *options);

@@ -1,6 +1,7 @@
 #include <CLI/CLI.hpp>
 #include <csignal>
 #include <string>
+#include <vector>
 
 #include "absl/strings/str_format.h"
 #include "commands.h"
@@ -25,6 +26,7 @@ constexpr char kConvertExamples[] = R"(Examples:
   ndwire convert model.ndw model.safetensors   get the same bytes back
   ndwire convert llama/ llama.ndw              a folder of shards into one file
   ndwire convert llama.ndw restored/           and back into the same shards
+  ndwire convert tuned/ d.ndw --base llama/    only what has changed
   ndwire convert in.ndw out.ndw --codec '*.bias=raw' --codec fast
   ndwire convert in.safetensors out.ndw --dtype bfloat16)";
 
@@ -35,6 +37,15 @@ void AddThreads(CLI::App& command, int& threads) {
   command.add_option("--threads", threads, "How many to use (default: all)")
       ->check(CLI::Range(0, 4096))
       ->option_text("N");
+}
+
+void AddBase(CLI::App& command, std::vector<std::string>& paths,
+             const std::string& purpose = "What FILE is a delta against") {
+  command
+      .add_option("--base", paths,
+                  purpose + "\nRepeat it for a chain of deltas, oldest first")
+      ->allow_extra_args(false)
+      ->option_text("FILE");
 }
 
 void AddConvertOptions(CLI::App& command, ConvertArguments& arguments) {
@@ -74,6 +85,8 @@ void AddConvertOptions(CLI::App& command, ConvertArguments& arguments) {
           "--dtype", [&](const std::string& name) { arguments.dtype = name; },
           "Cast float arrays to this type, such as bfloat16")
       ->option_text("TYPE");
+  AddBase(command, arguments.bases,
+          "Restore IN if it is a delta; else make OUT one");
   AddThreads(command, arguments.threads);
   command
       .add_option("--byte-order", arguments.byte_order,
@@ -136,17 +149,20 @@ int Main(int argc, char** argv) {
   list.add_flag("--json", json, "Print JSON instead of a table");
 
   std::string selection;
+  std::vector<std::string> bases;
   CLI::App& cat =
       *app.add_subcommand("cat", "Print an array, or a slice of it");
   cat.add_option("FILE", path, kInput)->required();
   cat.add_option("NAME", selection,
                  "With NumPy's subscripts if wanted, as in 'w[0,:8]'\n"
                  "A file of one array needs no name");
+  AddBase(cat, bases);
 
   int threads = 0;
   CLI::App& verify = *app.add_subcommand(
       "verify", "Check every checksum and decode every array");
   verify.add_option("FILE", path, kInput)->required();
+  AddBase(verify, bases);
   AddThreads(verify, threads);
 
   EditArguments edit;
@@ -173,11 +189,11 @@ int Main(int argc, char** argv) {
     return error.get_exit_code() == 0 ? app.exit(error) : Misuse(error.what());
   }
   if (convert) return RunConvert(conversion);
-  if (cat) return RunCat(path, selection);
+  if (cat) return RunCat(path, selection, bases);
   if (list) return RunList(path, json);
   if (meta) return RunMeta(edit);
   if (compact) return RunCompact(edit);
-  if (verify) return RunVerify(path, threads);
+  if (verify) return RunVerify(path, threads, bases);
   return Misuse(
       "A command is required: convert, ls, cat, verify, meta or compact");
 }

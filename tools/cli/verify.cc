@@ -1,20 +1,25 @@
 #include <algorithm>
 
 #include "absl/strings/str_format.h"
+#include "base.h"
 #include "commands.h"
+#include "ndwire/delta.h"
 #include "ndwire/ndwire.h"
 #include "progress_bar.h"
 #include "report.h"
 
 namespace ndwire::cli {
 
-int RunVerify(const std::string& path, int threads) {
+int RunVerify(const std::string& path, int threads,
+              const std::vector<std::string>& bases) {
   ProgressBar bar;
-  const absl::StatusOr<Reader> reader = Reader::Open(path);
+  const absl::StatusOr<Reader> reader = OpenWithBase(path, bases);
   if (!reader.ok()) return Fail(reader.status());
-  const std::vector<absl::Status> errors =
+  std::vector<absl::Status> errors =
       reader->Verify({.threads = threads, .progress = bar.callback()});
   const std::string timing = bar.Finish();
+  const bool undecoded =
+      bases.empty() && std::erase_if(errors, IsWrongBase) > 0;
 
   if (!errors.empty()) {
     // Damage outranks the failure to check some other part.
@@ -24,14 +29,14 @@ int RunVerify(const std::string& path, int threads) {
     }
     return exit_status;
   }
-  return Print(
-      absl::StrFormat("%s: %s, %s, %s, %s\n", Printable(path),
-                      reader->format() == "ndw"
-                          ? "ok"
-                          : absl::StrFormat("well-formed (%s has no checksums)",
-                                            reader->format()),
-                      FormatCount(reader->size(), "array"),
-                      FormatBytes(reader->stored_bytes()), timing));
+  return Print(absl::StrFormat(
+      "%s: %s, %s, %s, %s\n", Printable(path),
+      reader->format() == "ndw"
+          ? (undecoded ? "checksums ok (decoding a delta needs --base)" : "ok")
+          : absl::StrFormat("well-formed (%s has no checksums)",
+                            reader->format()),
+      FormatCount(reader->size(), "array"), FormatBytes(reader->stored_bytes()),
+      timing));
 }
 
 }  // namespace ndwire::cli
