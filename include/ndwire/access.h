@@ -17,6 +17,7 @@
 #include "ndwire/options.h"
 #include "ndwire/reader.h"
 #include "ndwire/tensor.h"
+#include "ndwire/tree.h"
 
 namespace ndwire {
 
@@ -37,6 +38,12 @@ absl::StatusOr<std::vector<std::string>> Names(const Reader& reader);
 absl::StatusOr<bool> Contains(const Reader& reader, std::string_view name);
 // The NotFound for a name that `reader` lacks. It suggests names that are near.
 absl::Status NoSuchArray(const Reader& reader, std::string_view name);
+
+// The tree, with the arrays of `names` and those tied to them read. An empty
+// Tensor stands in the place of each other one.
+absl::StatusOr<Tree> ReadSome(const Reader& reader,
+                              std::span<const std::string> names,
+                              const ReadOptions& options = {});
 
 // What NumPy writes as `...` and None.
 struct Ellipsis {};

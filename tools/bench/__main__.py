@@ -11,7 +11,17 @@ from bench import models
 from bench.options import Options
 from bench.report import Report
 
-SUITES = ("codecs", "files", "arrays", "ops", "bits", "curve", "fields", "deltas")
+SUITES = (
+    "codecs",
+    "files",
+    "arrays",
+    "ops",
+    "checkpoints",
+    "bits",
+    "curve",
+    "fields",
+    "deltas",
+)
 
 
 def _positive(text: str) -> int:

@@ -159,6 +159,16 @@ void Fill(const Reader& reader, const nb::dict& out, const nb::dict& keywords) {
   Check(WithoutGil([&] { return reader.ReadInto(targets, reading.options); }));
 }
 
+nb::object TreeOf(const Reader& reader, const nb::list& list,
+                  const nb::dict& keywords) {
+  const Reading reading(keywords);
+  std::vector<std::string> names;
+  for (const nb::handle name : list) names.emplace_back(Utf8(name));
+  const Tree tree = Unwrap(
+      WithoutGil([&] { return ReadSome(reader, names, reading.options); }));
+  return FromTree(tree, reading.framework, reading.options);
+}
+
 void DefineInfo(nb::module_& module) {
   using Self = const ArrayInfo&;
   nb::class_<ArrayInfo>(module, "ArrayInfo")
@@ -208,6 +218,7 @@ void DefineOpened(nb::module_& module) {
       .def("info", &Describe, arg("name"), arg("dtype").none())
       .def("slice", &Slice)
       .def("view", &ViewOf)
+      .def("tree", &TreeOf)
       .def("fill", &Fill);
 }
 

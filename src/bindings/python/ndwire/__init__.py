@@ -30,6 +30,7 @@ from ndwire._native import (
 )
 from ndwire._open import File
 from ndwire._quantized import Quantized
+from ndwire._safe_open import safe_open
 from ndwire._streams import Decoder, Receiver, Sender, recv, send
 
 __all__ = [
@@ -62,6 +63,7 @@ __all__ = [
     "open",
     "ops",
     "recv",
+    "safe_open",
     "save",
     "send",
     "simd",

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import os
 import types
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from ndwire import _native
@@ -130,6 +130,10 @@ class File(Mapping[str, Array]):
         if reader is None:
             raise ValueError(f"{self._name!r} is closed")
         return reader
+
+    def _read_tree(self, names: Iterable[str]) -> Any:
+        """Returns the tree, with an empty array for each that is not named."""
+        return self._calls(self._reader().tree, list(names), self._reading)
 
     def _snapshot(self) -> _native.Reader | None:
         return None
