@@ -133,11 +133,9 @@ def small_arrays(options: Options, report: Report, card: Scorecard) -> None:
 
 
 def weight_matrix(options: Options) -> Any:
-    """Trained values; no row repeats another, and no chunk holds one twice."""
-    weights = models.load(options.models[-1])
-    values = np.concatenate(
-        [a.astype("f4").ravel() for a in weights.arrays.values() if a.ndim > 1]
-    )
+    """The last model's values, an odd count of them so that rows differ."""
+    arrays = models.load(options.models[-1]).values()
+    values = np.concatenate([a.astype("f4").ravel() for a in arrays if a.ndim > 1])
     return np.resize(values[: (values.size - 1) | 1], (SIDE, SIDE))
 
 

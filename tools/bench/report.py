@@ -10,7 +10,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-_PACKAGES = "ndwire zipnn openzl blosc2 pcodec zstandard safetensors torch ztensor"
+_PACKAGES = "ndwire zipnn openzl blosc2 pcodec zstandard safetensors torch zarr ztensor"
 
 
 def speed(gb_per_s: float | None) -> str:
