@@ -153,8 +153,22 @@ class Pieces {
   uint8_t padded_codes_[2 * kMostQuantized];
 };
 
-// Of a row, or of a chunk of nvfp4. A value past float32 is refused later.
-void WriteHead(BlockFormat format, const ValueRange& range, uint8_t* head) {
+// The first value that is not finite, or else the largest.
+size_t FindCulprit(const std::byte* floats, size_t count) {
+  size_t largest = 0;
+  for (size_t i = 0; i < count; ++i) {
+    const float size = std::abs(LoadAt<float>(floats, i));
+    if (!std::isfinite(size)) return i;
+    if (size > std::abs(LoadAt<float>(floats, largest))) largest = i;
+  }
+  return largest;
+}
+
+}  // namespace
+
+// A value past float32 is refused later.
+void WriteBlocksHead(BlockFormat format, const ValueRange& range,
+                     uint8_t* head) {
   constexpr double kMost = std::numeric_limits<float>::max();
   const auto narrow = [&](double value) {
     return range.empty() ? 0
@@ -171,19 +185,6 @@ void WriteHead(BlockFormat format, const ValueRange& range, uint8_t* head) {
     }
   });
 }
-
-// The first value that is not finite, or else the largest.
-size_t FindCulprit(const std::byte* floats, size_t count) {
-  size_t largest = 0;
-  for (size_t i = 0; i < count; ++i) {
-    const float size = std::abs(LoadAt<float>(floats, i));
-    if (!std::isfinite(size)) return i;
-    if (size > std::abs(LoadAt<float>(floats, largest))) largest = i;
-  }
-  return largest;
-}
-
-}  // namespace
 
 // Each piece is decoded again while it is in the cache, so the errors are those
 // that a reader will see, and a scale that overflows cannot go unnoticed.
@@ -202,14 +203,14 @@ LossyChunk EncodeBlocks(BlockFormat format, const ChunkType& type,
   PieceRoom decoded;
   PieceRoom rounded;
   LossyChunk result = {Info(format).chunk_bytes(count, type.row)};
-  if (Info(format).chunk_head() != 0) WriteHead(format, ranges[0], chunk);
+  if (Info(format).chunk_head() != 0) WriteBlocksHead(format, ranges[0], chunk);
 
   for (Piece piece; pieces.Next(piece);) {
     const size_t size = piece.size();
     const std::byte* const given = &values[pieces.First(piece) * width];
     for (size_t i = 0;
          !pieces.has_blocks() && piece.column == 0 && i < piece.rows; ++i) {
-      WriteHead(
+      WriteBlocksHead(
           format,
           ranges.empty()
               ? simd::FiniteRange(dtype, given + i * type.row * width, type.row)

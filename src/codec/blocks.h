@@ -5,6 +5,7 @@
 #define NDWIRE_SRC_CODEC_BLOCKS_H_
 
 #include <cstddef>
+#include <cstdint>
 #include <span>
 
 #include "absl/status/status.h"
@@ -18,6 +19,10 @@ LossyChunk EncodeBlocks(BlockFormat format, const ChunkType& type,
                         std::span<const ValueRange> ranges,
                         std::span<const std::byte> values,
                         std::span<std::byte> out);
+
+// The head of a row, or of a chunk of nvfp4, whose values have `range`.
+void WriteBlocksHead(BlockFormat format, const ValueRange& range,
+                     uint8_t* head);
 
 // DataLoss unless a chunk of `count` values takes `size` bytes. Any bytes of
 // the right size decode.

@@ -217,6 +217,22 @@ Written WriteNumbers(const Chunk& chunk, std::span<uint8_t> out) {
 
 }  // namespace
 
+absl::StatusOr<std::optional<PlanePlan>> PlanWeights(const Chunk& chunk,
+                                                     const Values& sample) {
+  std::array<std::byte, kCheckBytes> room;
+  const Values thin = Thin(sample, room.data());
+  if (HasRepeatedRuns(thin) || !LooksLikeWeights(chunk, thin)) {
+    return std::nullopt;
+  }
+  NDWIRE_ASSIGN_OR_RETURN(
+      PlanePlan plan, PlanPlanes(sample, chunk.values.count(), chunk.type.dtype,
+                                 *chunk.effort));
+  if (MixesPrecisions(chunk, plan) || plan.bits >= 8 * chunk.values.width) {
+    return std::nullopt;
+  }
+  return plan;
+}
+
 Written WriteChunk(const Chunk& chunk, std::span<uint8_t> out) {
   const auto& [bytes, width] = chunk.values;
   if (IsConstant(chunk.values))

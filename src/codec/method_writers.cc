@@ -75,6 +75,11 @@ Written WriteZstd(const Chunk& chunk, int level, std::span<uint8_t> out) {
   return size < chunk.size() ? 1 + size : kTooLarge;
 }
 
+bool Misled(const PlanePlan& plan, size_t count, size_t misses, size_t size) {
+  return misses > count / 512 &&
+         8.0F * size > (plan.bits * 1.01F + 0.05F) * count;
+}
+
 Written WritePlanes(const Chunk& chunk, const PlanePlan& plan,
                     std::span<uint8_t> out) {
   const size_t count = chunk.values.count();
@@ -83,9 +88,9 @@ Written WritePlanes(const Chunk& chunk, const PlanePlan& plan,
   NDWIRE_ASSIGN_OR_RETURN(
       const size_t misses,
       EncodePlanes(plan.code, chunk.values.bytes, first.cursor()));
-  const bool misled = misses > count / 512 &&
-                      8.0F * first.size() > (plan.bits * 1.01F + 0.05F) * count;
-  if (first.cursor().ok() && !misled) return first.size();
+  if (first.cursor().ok() && !Misled(plan, count, misses, first.size())) {
+    return first.size();
+  }
 
   // The sample left out too much, so all values are the sample.
   NDWIRE_ASSIGN_OR_RETURN(

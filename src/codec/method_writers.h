@@ -7,6 +7,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 
 #include "absl/status/statusor.h"
@@ -56,6 +57,13 @@ size_t WriteVerbatim(Method method, std::span<const std::byte> bytes,
 Written WriteZstd(const Chunk& chunk, int level, std::span<uint8_t> out);
 Written WritePlanes(const Chunk& chunk, const PlanePlan& plan,
                     std::span<uint8_t> out);
+
+// For a writer on a GPU, which has `sample`, from TakeSample, but cannot read
+// the chunk's values. The plan if WriteChunk would write planes by it at once.
+absl::StatusOr<std::optional<PlanePlan>> PlanWeights(const Chunk& chunk,
+                                                     const Values& sample);
+// Whether WritePlanes plans again after so many misses in `size` bytes.
+bool Misled(const PlanePlan& plan, size_t count, size_t misses, size_t size);
 
 // These need can_nest().
 Written WriteSparse(const Chunk& chunk, uint64_t common,

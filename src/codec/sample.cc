@@ -16,14 +16,14 @@ constexpr size_t kMinSampleBytes = 4096;
 // 2^64 divided by the golden ratio. Its multiples are spread evenly.
 constexpr uint64_t kGolden = 0x9E3779B97F4A7C15;
 
-// Calls `take(at, size, to)` for each run. Each lies somewhere in its own
-// stretch of the values: a fixed step could keep to a few columns.
+// Calls `take(at, size, to)` for each run, and returns their bytes. Each lies
+// somewhere in its own stretch of the values: a fixed step could keep to a few
+// columns.
 template <typename Take>
-Values TakeRuns(const Values& values, size_t most, std::byte* room, Take take) {
-  const size_t size = values.bytes.size();
+size_t ForEachRun(size_t size, size_t most, Take take) {
   if (size <= kMinSampleBytes) {
-    take(0, size, room);
-    return {{room, size}, values.width};
+    take(0, size, 0);
+    return size;
   }
   // `most` is meant for a chunk of 1 MiB. A smaller one takes a larger share,
   // but fewer bytes.
@@ -41,10 +41,18 @@ Values TakeRuns(const Values& values, size_t most, std::byte* room, Take take) {
     const uint64_t chosen =
         begin + (((run * run + 1) * kGolden >> 32) * length >> 32);
     for (size_t at = 0; at < run_bytes; at += kRunBytes) {
-      take(chosen * run_bytes + at, kRunBytes, room + run * run_bytes + at);
+      take(chosen * run_bytes + at, kRunBytes, run * run_bytes + at);
     }
   }
-  return {{room, runs * run_bytes}, values.width};
+  return runs * run_bytes;
+}
+
+template <typename Take>
+Values TakeRuns(const Values& values, size_t most, std::byte* room, Take take) {
+  const size_t taken = ForEachRun(
+      values.bytes.size(), most,
+      [&](size_t at, size_t size, size_t to) { take(at, size, room + to); });
+  return {{room, taken}, values.width};
 }
 
 }  // namespace
@@ -63,6 +71,13 @@ Values TakeSample(const Values& values, size_t most, Predictor predictor,
         simd::Predict(values.bytes.data(), at / values.width,
                       (at + size) / values.width, values.width, predictor, to);
       });
+}
+
+std::vector<uint32_t> SampleLines(size_t size, size_t most) {
+  std::vector<uint32_t> lines;
+  ForEachRun(size, most,
+             [&](size_t at, size_t, size_t) { lines.push_back(at); });
+  return lines;
 }
 
 Values Thin(const Values& sample, std::byte* room) {

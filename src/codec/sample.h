@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "src/scalar/predict.h"
 
@@ -23,6 +24,9 @@ struct Values {
 // Copies runs from all over `values` into `room`: at most `most` bytes, which
 // is 4096 or more. Of few values the sample is all of them.
 Values TakeSample(const Values& values, size_t most, std::byte* room);
+
+// Where TakeSample takes each 64 bytes from, among `size` above 4096.
+std::vector<uint32_t> SampleLines(size_t size, size_t most);
 
 // The residuals of the same runs.
 Values TakeSample(const Values& values, size_t most, Predictor predictor,

@@ -43,7 +43,8 @@ class Update {
           "unset");
     }
     for (const auto& [name, tensor] : targets) {
-      NDWIRE_RETURN_IF_ERROR(AddTarget(name, tensor, result.changed));
+      NDWIRE_RETURN_IF_ERROR(
+          AddTarget(name, tensor, options.gpu, result.changed));
     }
     // Progress counts the targets alone.
     ReadOptions quiet = options;
@@ -79,6 +80,7 @@ class Update {
 
   // Passes over a tensor that the delta has no array of the same kind for.
   absl::Status AddTarget(const std::string& name, const Tensor& tensor,
+                         const GpuOptions& gpu,
                          std::vector<std::string>& changed) {
     NDWIRE_ASSIGN_OR_RETURN(const std::optional<size_t> index,
                             archive().Find(name));
@@ -96,7 +98,8 @@ class Update {
                                         Quoted(name));
     }
     reads_.push_back({array.get(), Box::Whole(info.shape), tensor.dtype(),
-                      tensor.mutable_data(), tensor.strides()});
+                      tensor.mutable_data(), tensor.strides(), tensor.device(),
+                      gpu});
     arrays_.push_back(std::move(array));
     bytes_ += tensor.size_bytes();
     changed.push_back(name);

@@ -9,12 +9,23 @@
 
 #include "absl/strings/str_format.h"
 #include "src/core/status.h"
+#include "src/io/gpu.h"
 #include "src/simd/copy.h"
 
 namespace ndwire {
 namespace {
 
 using Views = std::span<const std::string_view>;
+
+const std::byte* FirstOf(const Tensor& tensor, int64_t first_row,
+                         const Box& box) {
+  int64_t offset = 0;
+  for (size_t i = 0; i < tensor.rank(); ++i) {
+    offset += (box.origin[i] - (i == 0 ? first_row : 0)) * tensor.strides()[i];
+  }
+  return tensor.data() +
+         offset * static_cast<int64_t>(DTypeSize(tensor.dtype()));
+}
 
 // The elements of a chunk: in place if they lie there in order, else in `room`.
 const std::byte* Gather(const Tensor& tensor, int64_t first_row,
@@ -23,11 +34,7 @@ const std::byte* Gather(const Tensor& tensor, int64_t first_row,
   const auto width = static_cast<int64_t>(DTypeSize(tensor.dtype()));
   const Box box = grid.box(chunk);
   const Dims strides = grid.strides(box.shape);
-  int64_t offset = 0;
-  for (size_t i = 0; i < tensor.rank(); ++i) {
-    offset += (box.origin[i] - (i == 0 ? first_row : 0)) * tensor.strides()[i];
-  }
-  const std::byte* const first = tensor.data() + offset * width;
+  const std::byte* const first = FirstOf(tensor, first_row, box);
   if (box.SameLayout(strides, tensor.strides())) return first;
   simd::CopyStrided(box.shape, width, first, tensor.strides(), room, strides);
   return room;
@@ -151,7 +158,31 @@ class Text {
 
 }  // namespace
 
-ChunkValues TensorValues(const Tensor& tensor, int64_t first_row) {
+GpuChunks ChunksOnGpu(const Tensor& tensor, int64_t first_row, void* stream) {
+  if (!tensor.device().gpu()) return nullptr;
+  return [&tensor, first_row, stream](const ChunkGrid& grid, uint64_t chunk) {
+    const Box box = grid.box(chunk);
+    return GpuChunk{tensor.device(),
+                    stream,
+                    tensor.dtype(),
+                    FirstOf(tensor, first_row, box),
+                    box.shape,
+                    tensor.strides(),
+                    grid.strides(box.shape)};
+  };
+}
+
+ChunkValues TensorValues(const Tensor& tensor, int64_t first_row,
+                         void* stream) {
+  if (tensor.device().gpu()) {
+    return [find = ChunksOnGpu(tensor, first_row, stream)](
+               const Descriptor& descriptor, uint64_t chunk,
+               std::span<std::byte> room) -> absl::StatusOr<ByteSpan> {
+      NDWIRE_RETURN_IF_ERROR(
+          installed_gpu<GpuIo>->Download(find(descriptor.grid, chunk), room));
+      return room;
+    };
+  }
   return [&tensor, first_row](const Descriptor& descriptor, uint64_t chunk,
                               std::span<std::byte> room) {
     return ByteSpan(

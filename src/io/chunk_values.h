@@ -21,8 +21,15 @@ using ChunkValues = std::function<absl::StatusOr<ByteSpan>(
     const Descriptor& descriptor, uint64_t chunk, std::span<std::byte> room)>;
 
 // Of a tensor of fixed width, which holds the array's rows from `first_row` on
-// and must outlive the result.
-ChunkValues TensorValues(const Tensor& tensor, int64_t first_row = 0);
+// and must outlive the result. A GPU's are read in the order of `stream`.
+ChunkValues TensorValues(const Tensor& tensor, int64_t first_row = 0,
+                         void* stream = nullptr);
+
+// Finds the chunks of such a tensor if it is on a GPU, and is empty if not.
+struct GpuChunk;
+using GpuChunks =
+    std::function<GpuChunk(const ChunkGrid& grid, uint64_t chunk)>;
+GpuChunks ChunksOnGpu(const Tensor& tensor, int64_t first_row, void* stream);
 
 // The same for a whole tensor of text. Checks that strings are UTF-8, and fills
 // in what the descriptor says of the text.

@@ -4,11 +4,13 @@
 #include <bit>
 #include <cmath>
 #include <mutex>
+#include <optional>
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "src/core/status.h"
 #include "src/core/threads.h"
+#include "src/io/gpu.h"
 #include "src/io/pipeline.h"
 #include "src/scalar/little_endian.h"
 #include "src/simd/cast.h"
@@ -35,10 +37,34 @@ absl::Status Refusal(const Descriptor& descriptor, uint64_t chunk,
       absl::StrJoin(index, ", ")));
 }
 
+// Of so many equal parts of a chunk.
+absl::Status FindRanges(const Descriptor& descriptor, const ChunkValues& values,
+                        const GpuChunks& on_gpu, uint64_t chunk,
+                        std::span<ValueRange> ranges) {
+  if (on_gpu) {
+    const absl::StatusOr<bool> found = installed_gpu<GpuIo>->FindRanges(
+        on_gpu(descriptor.grid, chunk), ranges);
+    if (!found.ok() || *found) return found.status();
+  }
+  LoanedScratch scratch;
+  NDWIRE_ASSIGN_OR_RETURN(const std::span<std::byte> room,
+                          scratch->Get(descriptor.decoded_size(chunk)));
+  NDWIRE_ASSIGN_OR_RETURN(const ByteSpan bytes,
+                          values(descriptor, chunk, room));
+  const size_t size = bytes.size() / ranges.size();
+  for (size_t i = 0; i < ranges.size(); ++i) {
+    ranges[i] =
+        simd::FiniteRange(descriptor.info.dtype.value_or(DType()),
+                          &bytes[i * size], size / descriptor.item_size);
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::Status LossyJob::Prepare(const Descriptor& descriptor,
-                               const ChunkValues& values, uint64_t first,
+                               const ChunkValues& values,
+                               const GpuChunks& on_gpu, uint64_t first,
                                uint64_t end, int threads) {
   const ChunkGrid& grid = descriptor.grid;
   const ArrayInfo& info = descriptor.info;
@@ -67,36 +93,46 @@ absl::Status LossyJob::Prepare(const Descriptor& descriptor,
   return ParallelFor(
       end - first, workers, [&](size_t task, int) -> absl::Status {
         const uint64_t chunk = first + task;
-        LoanedScratch scratch;
-        NDWIRE_ASSIGN_OR_RETURN(const std::span<std::byte> room,
-                                scratch->Get(descriptor.decoded_size(chunk)));
-        NDWIRE_ASSIGN_OR_RETURN(const ByteSpan bytes,
-                                values(descriptor, chunk, room));
         const Box box = grid.box(chunk);
-        const int64_t rows = per_channel_ ? box.shape[0] : 1;
-        const size_t length = box.elements() / rows;
-        for (int64_t row = 0; row < rows; ++row) {
-          const ValueRange range = simd::FiniteRange(
-              info.dtype.value_or(DType()),
-              &bytes[row * length * descriptor.item_size], length);
-          const std::scoped_lock lock(mutex);
-          ranges_[per_channel_ ? box.origin[0] + row - first_channel_ : 0].Add(
-              range);
+        std::vector<ValueRange> found(per_channel_ ? box.shape[0] : 1);
+        NDWIRE_RETURN_IF_ERROR(
+            FindRanges(descriptor, values, on_gpu, chunk, found));
+        const int64_t first_row =
+            per_channel_ ? box.origin[0] - first_channel_ : 0;
+        const std::scoped_lock lock(mutex);
+        for (size_t row = 0; row < found.size(); ++row) {
+          ranges_[first_row + row].Add(found[row]);
         }
         return absl::OkStatus();
       });
 }
 
+std::span<const ValueRange> LossyJob::RangesOf(const Descriptor& descriptor,
+                                               uint64_t chunk) const {
+  if (!per_channel_ || ranges_.empty()) return ranges_;
+  return std::span(ranges_).subspan(descriptor.grid.box(chunk).origin[0] -
+                                    first_channel_);
+}
+
+absl::StatusOr<size_t> LossyJob::Encode(const Descriptor& descriptor,
+                                        uint64_t chunk, const GpuChunk& values,
+                                        std::span<std::byte> out) {
+  NDWIRE_ASSIGN_OR_RETURN(
+      const std::optional<LossyChunk> coded,
+      installed_gpu<GpuIo>->Quantize(values, descriptor.codec,
+                                     descriptor.chunk_type(chunk),
+                                     RangesOf(descriptor, chunk), out));
+  if (!coded) return 0;
+  errors_[chunk] = coded->errors;
+  return coded->size;
+}
+
 absl::StatusOr<size_t> LossyJob::Encode(const Descriptor& descriptor,
                                         uint64_t chunk, ByteSpan values,
                                         std::span<std::byte> out) {
-  std::span<const ValueRange> ranges = ranges_;
-  if (per_channel_ && !ranges.empty()) {
-    ranges =
-        ranges.subspan(descriptor.grid.box(chunk).origin[0] - first_channel_);
-  }
-  const absl::StatusOr<LossyChunk> coded = EncodeLossy(
-      descriptor.codec, descriptor.chunk_type(chunk), ranges, values, out);
+  const absl::StatusOr<LossyChunk> coded =
+      EncodeLossy(descriptor.codec, descriptor.chunk_type(chunk),
+                  RangesOf(descriptor, chunk), values, out);
   const std::string& name = descriptor.info.name;
   if (!coded.ok()) return InArray(coded.status(), name);
   if (const std::optional<size_t> refused = coded->refused) {

@@ -23,16 +23,25 @@ class LossyJob {
   // itself. If the chunks are not the whole array, each must do with its own in
   // place of the array's.
   absl::Status Prepare(const Descriptor& descriptor, const ChunkValues& values,
-                       uint64_t first, uint64_t end, int threads);
+                       const GpuChunks& on_gpu, uint64_t first, uint64_t end,
+                       int threads);
 
   // As EncodeChunk, for a chunk of the grid. Thread-safe.
   absl::StatusOr<size_t> Encode(const Descriptor& descriptor, uint64_t chunk,
                                 ByteSpan values, std::span<std::byte> out);
 
+  // The same on a GPU. Gives 0 for a chunk that is left to the host.
+  absl::StatusOr<size_t> Encode(const Descriptor& descriptor, uint64_t chunk,
+                                const GpuChunk& values,
+                                std::span<std::byte> out);
+
   // Fills the error chunk, after all others have been coded.
   void WriteError(const Descriptor& descriptor, std::span<std::byte> out) const;
 
  private:
+  std::span<const ValueRange> RangesOf(const Descriptor& descriptor,
+                                       uint64_t chunk) const;
+
   // Of the array, of each channel from `first_channel_` on, or empty.
   std::vector<ValueRange> ranges_;
   bool per_channel_ = false;

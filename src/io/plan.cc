@@ -182,16 +182,20 @@ absl::Status Planner::PlanTensor(std::string_view name, const Tensor& tensor,
     job.values = *std::move(values);
     NDWIRE_RETURN_IF_ERROR(PlanDelta(options_->base, job));
   } else {
-    job.values = TensorValues(tensor);
+    job.values = TensorValues(tensor, 0, options_->gpu.stream);
     NDWIRE_RETURN_IF_ERROR(PlanDelta(options_->base, job));
     NDWIRE_ASSIGN_OR_RETURN(
         std::optional<ChunkValues> rows,
         FindRepeatedRows(
             job.values,
-            job.descriptor.grid.banded() &&
+            job.descriptor.grid.banded() && !tensor.device().gpu() &&
                 Box{{}, info.shape}.SameLayout(info.strides, tensor.strides()),
             job.descriptor));
-    if (rows) job.values = *std::move(rows);
+    if (rows) {
+      job.values = *std::move(rows);
+    } else {
+      job.on_gpu = ChunksOnGpu(tensor, 0, options_->gpu.stream);
+    }
   }
   return job.Seal();
 }

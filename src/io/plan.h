@@ -39,6 +39,8 @@ struct ArrayJob {
   // The body of its frame, which is written if the first chunk is.
   absl::InlinedVector<std::byte, 128> body;
   ChunkValues values;
+  // The same values, if a GPU has them and may code them.
+  GpuChunks on_gpu;
   uint64_t first_chunk = 0;
   uint64_t end_chunk = 0;
   // Of an array that is copied without decoding: its `values` are the chunks as

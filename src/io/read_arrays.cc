@@ -16,6 +16,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "src/core/allocator.h"
+#include "src/core/gpu.h"
 #include "src/core/status.h"
 #include "src/format/descriptor.h"
 #include "src/format/limits.h"
@@ -38,6 +39,10 @@ uint64_t MachineMemory() {
 DType TypeOf(const ArrayPart& part, const ReadOptions& options) {
   return CastType(part.array->info().dtype.value_or(DType()),
                   part.cast ? options.dtype : std::nullopt);
+}
+
+Device DeviceOf(const ArrayPart& part, const ReadOptions& options) {
+  return part.cast ? options.device : Device();
 }
 
 Dims StridesOf(const ArrayPart& part) {
@@ -179,6 +184,7 @@ absl::Status CheckSameMeaning(const ArrayInfo& info, const Box& box,
 absl::StatusOr<std::vector<Tensor>> ReadParts(std::span<const ArrayPart> parts,
                                               const ReadOptions& options) {
   NDWIRE_RETURN_IF_ERROR(CheckCastType(options.dtype));
+  NDWIRE_RETURN_IF_ERROR(CheckDevice(options.device));
   const uint64_t limit = MaxDecodedBytes(options);
   absl::InlinedVector<uint64_t, 1> sizes;
   absl::InlinedVector<size_t, 1> fixed_sizes;
@@ -192,9 +198,10 @@ absl::StatusOr<std::vector<Tensor>> ReadParts(std::span<const ArrayPart> parts,
     NDWIRE_RETURN_IF_ERROR(
         InArray(CheckLimit("the decoded size up to here", total, limit), name));
     sizes.push_back(*size);
-    if (!IsText(dtype)) fixed_sizes.push_back(*size);
+    if (!IsText(dtype))
+      fixed_sizes.push_back(DeviceOf(part, options).gpu() ? 0 : *size);
   }
-  NDWIRE_ASSIGN_OR_RETURN(const std::vector<Buffer> buffers,
+  NDWIRE_ASSIGN_OR_RETURN(std::vector<Buffer> buffers,
                           AllocateBatch(fixed_sizes));
 
   ProgressMeter meter(options.progress, total);
@@ -212,11 +219,20 @@ absl::StatusOr<std::vector<Tensor>> ReadParts(std::span<const ArrayPart> parts,
       tensors[i] = *std::move(text);
       NDWIRE_RETURN_IF_ERROR(meter.Add(sizes[i], 0));
     } else {
-      const Buffer& buffer = buffers[reads.size()];
+      Buffer& buffer = buffers[reads.size()];
+      const Device device = DeviceOf(parts[i], options);
+      if (device.gpu()) {
+        NDWIRE_ASSIGN_OR_RETURN(
+            buffer, AllocateOn(device, sizes[i], options.gpu.stream));
+      }
       NDWIRE_ASSIGN_OR_RETURN(
           tensors[i], Tensor::Wrap(dtype, box.shape, strides, buffer.data(),
                                    buffer.owner()));
-      reads.push_back({array, box, dtype, buffer.data(), std::move(strides)});
+      if (device.gpu()) {
+        NDWIRE_ASSIGN_OR_RETURN(tensors[i], tensors[i].LocatedOn(device));
+      }
+      reads.push_back({array, box, dtype, buffer.data(), std::move(strides),
+                       device, options.gpu});
     }
     NDWIRE_RETURN_IF_ERROR(AttachParams(parts[i], tensors[i]));
   }
@@ -232,7 +248,7 @@ absl::StatusOr<Tree> ReadTree(const Archive& archive,
   absl::InlinedVector<size_t, 1> part_of(archive.size());
   absl::InlinedVector<ArrayPart, 1> parts;
   std::vector<bool> scalars;
-  if (options.dtype) {
+  if (options.dtype || options.device.gpu()) {
     NDWIRE_ASSIGN_OR_RETURN(scalars, FindScalars(archive));
   }
   for (size_t i = 0; i < arrays.size(); ++i) {
@@ -242,7 +258,7 @@ absl::StatusOr<Tree> ReadTree(const Archive& archive,
     if (info.tied_to) continue;
     part_of[i] = parts.size();
     parts.push_back({arrays[i].get(), Box::Whole(info.shape),
-                     options.dtype && !scalars[i]});
+                     !scalars.empty() && !scalars[i]});
   }
   for (size_t i = 0; i < arrays.size(); ++i) {
     const std::optional<std::string>& tied_to = arrays[i]->info().tied_to;
@@ -250,6 +266,7 @@ absl::StatusOr<Tree> ReadTree(const Archive& archive,
     NDWIRE_ASSIGN_OR_RETURN(const std::optional<size_t> target,
                             archive.Find(*tied_to));
     part_of[i] = part_of[target.value_or(i)];
+    if (options.device.gpu() && scalars[i]) parts[part_of[i]].cast = false;
   }
   NDWIRE_ASSIGN_OR_RETURN(const std::vector<Tensor> tensors,
                           read(parts, options));

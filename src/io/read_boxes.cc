@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <atomic>
+#include <vector>
 
 #include "absl/container/inlined_vector.h"
 #include "absl/strings/str_format.h"
 #include "src/core/status.h"
 #include "src/core/threads.h"
 #include "src/format/descriptor.h"
+#include "src/io/gpu.h"
 #include "src/simd/cast.h"
 #include "src/simd/copy.h"
 
@@ -68,6 +70,22 @@ uint64_t ChunkBytes(const BoxRead& read) {
          std::max(DTypeSize(StoredType(read)), DTypeSize(read.dtype));
 }
 
+bool IsOnGpu(const BoxRead& read) { return read.device.gpu(); }
+
+// Those of the first GPU, and then the others.
+absl::Status ReadByDevice(std::span<const BoxRead> reads, int threads,
+                          ProgressMeter& meter) {
+  const Device device = std::ranges::find_if(reads, IsOnGpu)->device;
+  std::vector<BoxRead> there;
+  std::vector<BoxRead> elsewhere;
+  for (const BoxRead& read : reads) {
+    (read.device == device ? there : elsewhere).push_back(read);
+  }
+  NDWIRE_RETURN_IF_ERROR(
+      installed_gpu<GpuIo>->ReadBoxes(there, threads, meter));
+  return ReadBoxes(elsewhere, threads, meter);
+}
+
 }  // namespace
 
 absl::Status ReadBox(const BoxRead& read) {
@@ -78,6 +96,9 @@ absl::Status ReadBox(const BoxRead& read) {
 
 absl::Status ReadBoxes(std::span<const BoxRead> reads, int threads,
                        ProgressMeter& meter) {
+  if (std::ranges::any_of(reads, IsOnGpu)) {
+    return ReadByDevice(reads, threads, meter);
+  }
   absl::InlinedVector<ChunkGrid, 1> grids;
   grids.reserve(reads.size());
   ChunkRuns runs;

@@ -8,6 +8,7 @@
 #include <span>
 
 #include "absl/status/status.h"
+#include "ndwire/device.h"
 #include "ndwire/dtype.h"
 #include "src/format/chunk_grid.h"
 #include "src/io/archive.h"
@@ -23,6 +24,9 @@ struct BoxRead {
   DType dtype;
   std::byte* out;
   Dims out_strides;
+  // Where `out` is. The reads of one call share `gpu`.
+  Device device;
+  GpuOptions gpu;
 };
 
 // On the calling thread. Errors name the array; the caller adds the file.

@@ -17,6 +17,7 @@
 #include "src/format/descriptor.h"
 #include "src/format/limits.h"
 #include "src/io/find_array.h"
+#include "src/io/gpu.h"
 #include "src/io/pipeline.h"
 #include "src/io/read_arrays.h"
 #include "src/io/read_boxes.h"
@@ -217,10 +218,7 @@ absl::StatusOr<DType> CheckGather(const ArrayInfo& info, const Dims& shape,
   NDWIRE_RETURN_IF_ERROR(info.readable);
   NDWIRE_RETURN_IF_ERROR(CheckCastType(options.dtype));
   const DType dtype = CastType(info.dtype.value_or(DType()), options.dtype);
-  if (options.device.gpu() && !IsText(dtype)) {
-    return absl::InvalidArgumentError(
-        "steps and lists are read on the host, but the device is a GPU");
-  }
+  NDWIRE_RETURN_IF_ERROR(CheckDevice(options.device));
   NDWIRE_ASSIGN_OR_RETURN(const uint64_t count,
                           CountElements(shape, DTypeSize(dtype)));
   NDWIRE_RETURN_IF_ERROR(CheckLimit(
@@ -239,10 +237,15 @@ absl::StatusOr<Tensor> ReadSelected(const StoredArray& array,
   const absl::StatusOr<DType> dtype = CheckGather(info, shape, options);
   NDWIRE_RETURN_IF_ERROR(InArray(dtype.status(), info.name));
   const auto gather = IsText(*dtype) ? GatherText : GatherNumbers;
-  NDWIRE_ASSIGN_OR_RETURN(const Tensor selected,
+  NDWIRE_ASSIGN_OR_RETURN(Tensor selected,
                           Box{{}, shape}.elements() == 0
                               ? Tensor::Allocate(*dtype, shape)
                               : gather(array, selection, *dtype, options));
+  if (options.device.gpu() && !IsText(*dtype)) {
+    NDWIRE_ASSIGN_OR_RETURN(
+        selected, installed_gpu<GpuIo>->Upload(selected, options.device,
+                                               options.gpu.stream));
+  }
   return selected.WithParams(ParamsOf(info, selection));
 }
 

@@ -79,6 +79,8 @@ absl::Status Fill(const Archive& archive, std::span<const NamedTensor> outputs,
     NDWIRE_ASSIGN_OR_RETURN(arrays.emplace_back(), FindArray(archive, name));
     absl::StatusOr<BoxRead> read = PlanRead(*arrays.back(), out, origin);
     NDWIRE_RETURN_IF_ERROR(InArray(read.status(), name));
+    read->device = out.device();
+    read->gpu = options.gpu;
     reads.push_back(*std::move(read));
     total += out.size_bytes();
   }

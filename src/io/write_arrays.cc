@@ -7,6 +7,7 @@
 
 #include "src/codec/delta.h"
 #include "src/core/status.h"
+#include "src/io/gpu.h"
 #include "src/io/lossy_job.h"
 #include "src/io/plan_delta.h"
 #include "src/simd/checksum.h"
@@ -51,6 +52,27 @@ uint64_t ProgressOf(const ArrayJob& job, uint64_t chunk) {
          (dtype ? DTypeSize(*dtype) : descriptor.item_size);
 }
 
+absl::StatusOr<size_t> EncodeValues(const ArrayJob& job, uint64_t chunk,
+                                    std::span<std::byte> out) {
+  const Descriptor& descriptor = job.descriptor;
+  if (job.on_gpu && !job.base) {
+    const GpuChunk there = job.on_gpu(descriptor.grid, chunk);
+    absl::StatusOr<size_t> size =
+        job.lossy ? job.lossy->Encode(descriptor, chunk, there, out)
+                  : installed_gpu<GpuIo>->Encode(there, descriptor.codec, out);
+    if (!size.ok() || *size != 0) return size;
+  }
+  LoanedScratch scratch;
+  NDWIRE_ASSIGN_OR_RETURN(const std::span<std::byte> gathered,
+                          scratch->Get(ValueBytes(job, chunk)));
+  NDWIRE_ASSIGN_OR_RETURN(const ByteSpan values,
+                          job.values(descriptor, chunk, gathered));
+  if (job.base) return EncodeAgainstBase(job, chunk, values, out);
+  if (job.lossy) return job.lossy->Encode(descriptor, chunk, values, out);
+  return EncodeChunk(descriptor.codec, descriptor.chunk_type(chunk), values,
+                     out);
+}
+
 // Raw values that lie ready in the caller's memory are not copied to `room`.
 absl::StatusOr<StoredChunk> MakeChunk(const ArrayJob& job, uint64_t chunk,
                                       std::span<std::byte> room) {
@@ -73,17 +95,7 @@ absl::StatusOr<StoredChunk> MakeChunk(const ArrayJob& job, uint64_t chunk,
   } else if (IsErrorChunk(job, chunk)) {
     job.lossy->WriteError(descriptor, inner);
   } else {
-    LoanedScratch scratch;
-    NDWIRE_ASSIGN_OR_RETURN(const std::span<std::byte> gathered,
-                            scratch->Get(ValueBytes(job, chunk)));
-    NDWIRE_ASSIGN_OR_RETURN(const ByteSpan values,
-                            job.values(descriptor, chunk, gathered));
-    NDWIRE_ASSIGN_OR_RETURN(
-        size, job.base ? EncodeAgainstBase(job, chunk, values, inner)
-              : job.lossy
-                  ? job.lossy->Encode(descriptor, chunk, values, inner)
-                  : EncodeChunk(descriptor.codec, descriptor.chunk_type(chunk),
-                                values, inner));
+    NDWIRE_ASSIGN_OR_RETURN(size, EncodeValues(job, chunk, inner));
   }
   const uint64_t checksum = FrameChunk(chunk, size, room.data());
   return StoredChunk{room.first(size + kChunkFramingBytes), checksum};
@@ -237,8 +249,9 @@ absl::Status WriteArrays(std::span<const ArrayJob> jobs,
                          ProgressMeter& meter, uint64_t source_bytes) {
   for (const ArrayJob& job : jobs) {
     if (!job.lossy) continue;
-    NDWIRE_RETURN_IF_ERROR(job.lossy->Prepare(
-        job.descriptor, job.values, job.first_chunk, job.end_chunk, threads));
+    NDWIRE_RETURN_IF_ERROR(job.lossy->Prepare(job.descriptor, job.values,
+                                              job.on_gpu, job.first_chunk,
+                                              job.end_chunk, threads));
   }
   const Steps steps(jobs);
   // Values, the code of each slot, and the codec's own working memory.

@@ -12,6 +12,7 @@
 #include "src/io/base_arrays.h"
 #include "src/io/container_writer.h"
 #include "src/io/copy_archive.h"
+#include "src/io/gpu.h"
 #include "src/io/plan.h"
 #include "src/io/plan_delta.h"
 #include "src/io/read_arrays.h"
@@ -223,8 +224,15 @@ class Writer::Impl {
     const int64_t count = std::min(given, most - open.held);
     NDWIRE_ASSIGN_OR_RETURN(const Tensor place,
                             open.room.Slice(0, {open.held, open.held + count}));
-    simd::CopyStrided(place.shape(), DTypeSize(rows.dtype()), rows.data(),
-                      rows.strides(), place.mutable_data(), place.strides());
+    if (rows.device().gpu()) {
+      NDWIRE_RETURN_IF_ERROR(installed_gpu<GpuIo>->Download(
+          {rows.device(), options_.gpu.stream, rows.dtype(), rows.data(),
+           place.shape(), rows.strides(), place.strides()},
+          {place.mutable_data(), place.size_bytes()}));
+    } else {
+      simd::CopyStrided(place.shape(), DTypeSize(rows.dtype()), rows.data(),
+                        rows.strides(), place.mutable_data(), place.strides());
+    }
     open.held += count;
     if (open.held == most) {
       open.held = 0;
@@ -236,7 +244,8 @@ class Writer::Impl {
   // The first `count` of `rows`: whole bands, or all that is due.
   absl::Status WriteRows(OpenArray& open, const Tensor& rows, int64_t count) {
     ArrayJob& job = open.job;
-    job.values = TensorValues(rows, open.written);
+    job.values = TensorValues(rows, open.written, options_.gpu.stream);
+    job.on_gpu = ChunksOnGpu(rows, open.written, options_.gpu.stream);
     Box done = Box::Whole(open.info().shape);
     done.shape[0] = open.written;
     job.first_chunk = job.descriptor.grid.CountTouched(done);

@@ -27,11 +27,24 @@ absl::StatusOr<Input> InputOf(const Operand& operand, DType result,
   return Input{scalar.view(), dtype};
 }
 
-absl::Status CheckDivisor(const Input& divisor, int threads) {
-  const bool none_zero =
-      AllRuns(divisor.view.shape, {&divisor, 1}, threads, [&](const Run& run) {
-        return simd::NoneZero(DTypeSize(divisor.dtype), run.a, run.count);
-      });
+// On a GPU it waits for the stream.
+absl::StatusOr<bool> NoneZero(const Operand& operand, const Input& input,
+                              const Options& options) {
+  if (!input.view.device.gpu()) {
+    return AllRuns(
+        input.view.shape, {&input, 1}, options.threads, [&](const Run& run) {
+          return simd::NoneZero(DTypeSize(input.dtype), run.a, run.count);
+        });
+  }
+  NDWIRE_ASSIGN_OR_RETURN(const Statistics stats,
+                          Stats(*operand.tensor(), 0, options.gpu));
+  return stats.zero_count == 0;
+}
+
+absl::Status CheckDivisor(const Operand& operand, const Input& divisor,
+                          const Options& options) {
+  NDWIRE_ASSIGN_OR_RETURN(const bool none_zero,
+                          NoneZero(operand, divisor, options));
   if (none_zero) return absl::OkStatus();
   return absl::InvalidArgumentError(
       "integer division by zero; cast to a float type to get infinity or NaN");
@@ -47,20 +60,24 @@ absl::StatusOr<Tensor> Compute(Arithmetic op, const Operand& a,
   NDWIRE_ASSIGN_OR_RETURN(inputs[1], InputOf(b, result, scalars[1]));
   NDWIRE_ASSIGN_OR_RETURN(const Dims shape,
                           BroadcastShapes(inputs[0].view, inputs[1].view));
-  const bool first_is_whole = std::ranges::equal(shape, inputs[0].view.shape);
+  const View* model = b.tensor() ? &inputs[1].view : nullptr;
+  if (a.tensor() && b.tensor()) {
+    NDWIRE_RETURN_IF_ERROR(
+        CheckSameDevice(a.tensor()->device(), model->device));
+  }
+  if (a.tensor() && a.tensor()->shape() == shape) model = &inputs[0].view;
   absl::StatusOr<Tensor> out =
-      FindOutput(options.out, OutType::kSameKindOrHigher, result, shape,
-                 inputs[first_is_whole ? 0 : 1].view);
+      FindOutput(options, OutType::kSameKindOrHigher, result, shape, model);
   if (!out.ok() || out->size() == 0) return out;
   if (op == Arithmetic::kDivide && KindRank(result) <= 1) {
-    NDWIRE_RETURN_IF_ERROR(CheckDivisor(inputs[1], options.threads));
+    NDWIRE_RETURN_IF_ERROR(CheckDivisor(b, inputs[1], options));
   }
   const simd::BinaryKernel kernel = simd::FindArithmetic(op, inputs[0].dtype);
-  NDWIRE_RETURN_IF_ERROR(Transform({ViewOf(*out), inputs[0].dtype, result},
-                                   inputs, options,
-                                   [&](const Run& run, std::byte* to) {
-                                     kernel(run.a, run.b, to, run.count);
-                                   }));
+  NDWIRE_RETURN_IF_ERROR(Transform(
+      {ViewOf(*out), inputs[0].dtype, result, {Formula::Kind::kArithmetic, op}},
+      inputs, options, [&](const Run& run, std::byte* to) {
+        kernel(run.a, run.b, to, run.count);
+      }));
   return out;
 }
 
@@ -132,12 +149,13 @@ absl::StatusOr<Tensor> Clip(const Tensor& tensor, std::optional<Number> low,
                                     bounds + DTypeSize(NativeType(result))));
 
   const Input input{ViewOf(tensor), simd::KernelType(result)};
-  absl::StatusOr<Tensor> out =
-      FindOutput(options.out, OutType::kSameKindOrHigher, result,
-                 tensor.shape(), input.view);
+  absl::StatusOr<Tensor> out = FindOutput(options, OutType::kSameKindOrHigher,
+                                          result, tensor.shape(), &input.view);
   if (!out.ok()) return out;
   const simd::BinaryKernel kernel = simd::FindClip(input.dtype);
-  NDWIRE_RETURN_IF_ERROR(Transform({ViewOf(*out), input.dtype, result},
+  const Formula formula = {
+      Formula::Kind::kClip, {}, NativeType(result), bounds};
+  NDWIRE_RETURN_IF_ERROR(Transform({ViewOf(*out), input.dtype, result, formula},
                                    {&input, 1}, options,
                                    [&](const Run& run, std::byte* to) {
                                      kernel(run.a, bounds, to, run.count);

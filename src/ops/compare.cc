@@ -53,12 +53,27 @@ bool EqualAndNotNegative(const Run& run) {
   return failures == 0;
 }
 
+// Tensors on a GPU are compared on the host.
+absl::StatusOr<Tensor> OnHost(const Tensor& tensor, const GpuOptions& gpu) {
+  if (!tensor.device().gpu()) return tensor;
+  return Copy(tensor, tensor.order(), {.device = Device(), .gpu = gpu});
+}
+
+bool OnGpu(const Operand& operand) {
+  return operand.tensor() != nullptr && operand.tensor()->device().gpu();
+}
+
 }  // namespace
 
 absl::StatusOr<bool> Equal(const Tensor& a, const Tensor& b,
                            const CompareOptions& options) {
   NDWIRE_RETURN_IF_ERROR(CheckComparable(a, b));
   if (a.shape() != b.shape()) return false;
+  if (OnGpu(a) || OnGpu(b)) {
+    NDWIRE_ASSIGN_OR_RETURN(const Tensor first, OnHost(a, options.gpu));
+    NDWIRE_ASSIGN_OR_RETURN(const Tensor second, OnHost(b, options.gpu));
+    return Equal(first, second, options);
+  }
   DType dtype = a.dtype();
   if (IsNumeric(dtype)) dtype = simd::KernelType(Promote(dtype, b.dtype()));
   const bool mixed_signs =
@@ -93,6 +108,12 @@ absl::StatusOr<bool> AllClose(const Operand& a, const Operand& b,
         tolerance.relative, tolerance.absolute));
   }
   NDWIRE_ASSIGN_OR_RETURN(const DType common, Promote(a, b));
+  if (OnGpu(a) || OnGpu(b)) {
+    NDWIRE_ASSIGN_OR_RETURN(const Tensor copy,
+                            OnHost(*(OnGpu(a) ? a : b).tensor(), options.gpu));
+    return OnGpu(a) ? AllClose(copy, b, tolerance, options)
+                    : AllClose(a, copy, tolerance, options);
+  }
   const DType dtype = KindRank(common) <= 1 ? DType::kFloat64
                                             : Promote(common, DType::kFloat32);
   const Scalar numbers[] = {CastNumber(a.number(), dtype),

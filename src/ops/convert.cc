@@ -56,7 +56,7 @@ absl::StatusOr<Tensor> CopyText(const Tensor& tensor, Order order,
 }
 
 // Runs a kernel of simd/arithmetic.h that takes each value's scale.
-absl::Status TransformAffine(simd::BinaryKernel kernel, const View& from,
+absl::Status TransformAffine(Formula::Kind kind, const View& from,
                              const View& to, const Quantization& quantization,
                              const Options& options) {
   std::vector<Affine> affines;
@@ -76,7 +76,10 @@ absl::Status TransformAffine(simd::BinaryKernel kernel, const View& from,
       {{kPair, reinterpret_cast<const std::byte*>(affines.data()), shape,
         strides},
        kPair}};
-  return Transform({to, DType::kFloat64, to.dtype}, inputs, options,
+  const simd::BinaryKernel kernel = kind == Formula::Kind::kQuantize
+                                        ? simd::FindQuantize()
+                                        : simd::FindDequantize();
+  return Transform({to, DType::kFloat64, to.dtype, {kind}}, inputs, options,
                    [&](const Run& run, std::byte* out) {
                      kernel(run.a, run.b, out, run.count);
                    });
@@ -86,11 +89,23 @@ absl::Status TransformAffine(simd::BinaryKernel kernel, const View& from,
 
 absl::StatusOr<Tensor> Copy(const Tensor& tensor, Order order,
                             const Options& options) {
-  if (IsText(tensor.dtype())) return CopyText(tensor, order, options);
+  const Device device = options.out ? DeviceOf(options)
+                                    : options.device.value_or(tensor.device());
+  if (IsText(tensor.dtype())) {
+    NDWIRE_RETURN_IF_ERROR(tensor.LocatedOn(device).status());
+    return CopyText(tensor, order, options);
+  }
+  if (device.gpu() && tensor.device().gpu() && device != tensor.device()) {
+    return absl::InvalidArgumentError(absl::StrFormat(
+        "cannot copy from %s to %s, as a stream belongs to one; copy to the "
+        "cpu first",
+        DeviceName(tensor.device()), DeviceName(device)));
+  }
   absl::StatusOr<Tensor> out =
       options.out == nullptr
-          ? Tensor::Allocate(tensor.dtype(), tensor.shape(), order)
-          : FindOutput(options.out, OutType::kExact, tensor.dtype(),
+          ? Tensor::Allocate(tensor.dtype(), tensor.shape(), order, device,
+                             options.gpu.stream)
+          : FindOutput(options, OutType::kExact, tensor.dtype(),
                        tensor.shape());
   if (!out.ok()) return out;
   NDWIRE_RETURN_IF_ERROR(MatchParams(tensor.params(), options, *out));
@@ -102,11 +117,16 @@ absl::StatusOr<Tensor> Reshape(const Tensor& tensor, const Dims& shape,
                                Order order, const Options& options) {
   absl::StatusOr<Tensor> result = tensor.Reshape(shape, order);
   if (absl::IsFailedPrecondition(result.status())) {
-    NDWIRE_ASSIGN_OR_RETURN(const Tensor copy,
-                            Copy(tensor, order, {.threads = options.threads}));
+    NDWIRE_ASSIGN_OR_RETURN(
+        const Tensor copy,
+        Copy(tensor, order, {.threads = options.threads, .gpu = options.gpu}));
     result = copy.Reshape(shape, order);
   }
-  return result.ok() && options.out ? Copy(*result, order, options) : result;
+  return result.ok() &&
+                 (options.out ||
+                  options.device.value_or(result->device()) != result->device())
+             ? Copy(*result, order, options)
+             : result;
 }
 
 absl::StatusOr<Tensor> ByteSwap(const Tensor& tensor, const Options& options) {
@@ -117,17 +137,17 @@ absl::StatusOr<Tensor> ByteSwap(const Tensor& tensor, const Options& options) {
                         DTypeName(dtype)));
   }
   const Input input{ViewOf(tensor), dtype};
-  absl::StatusOr<Tensor> out = FindOutput(options.out, OutType::kExact, dtype,
-                                          tensor.shape(), input.view);
+  absl::StatusOr<Tensor> out =
+      FindOutput(options, OutType::kExact, dtype, tensor.shape(), &input.view);
   if (!out.ok()) return out;
   NDWIRE_RETURN_IF_ERROR(MatchParams(tensor.params(), options, *out));
   const size_t width = DTypeSize(Info(dtype).component);
   const size_t parts = DTypeSize(dtype) / width;
-  NDWIRE_RETURN_IF_ERROR(Transform({ViewOf(*out), dtype, dtype}, {&input, 1},
-                                   options, [&](const Run& run, std::byte* to) {
-                                     simd::SwapBytes(run.a, to,
-                                                     run.count * parts, width);
-                                   }));
+  NDWIRE_RETURN_IF_ERROR(
+      Transform({ViewOf(*out), dtype, dtype, {Formula::Kind::kSwap}},
+                {&input, 1}, options, [&](const Run& run, std::byte* to) {
+                  simd::SwapBytes(run.a, to, run.count * parts, width);
+                }));
   return out;
 }
 
@@ -136,17 +156,17 @@ absl::StatusOr<Tensor> Cast(const Tensor& tensor, DType dtype,
   NDWIRE_RETURN_IF_ERROR(CheckNumeric(tensor.dtype()));
   NDWIRE_RETURN_IF_ERROR(CheckNumeric(dtype));
   const Input input{ViewOf(tensor), tensor.dtype()};
-  absl::StatusOr<Tensor> out = FindOutput(options.out, OutType::kExact, dtype,
-                                          tensor.shape(), input.view);
+  absl::StatusOr<Tensor> out =
+      FindOutput(options, OutType::kExact, dtype, tensor.shape(), &input.view);
   if (!out.ok()) return out;
   const simd::Caster cast(tensor.dtype(), dtype);
-  NDWIRE_RETURN_IF_ERROR(dtype == tensor.dtype()
-                             ? CopyElements(input.view, ViewOf(*out), options)
-                             : Transform({ViewOf(*out), dtype, dtype},
-                                         {&input, 1}, options,
-                                         [&](const Run& run, std::byte* to) {
-                                           cast(run.a, to, run.count);
-                                         }));
+  NDWIRE_RETURN_IF_ERROR(
+      dtype == tensor.dtype()
+          ? CopyElements(input.view, ViewOf(*out), options)
+          : Transform({ViewOf(*out), dtype, dtype, {Formula::Kind::kCast}},
+                      {&input, 1}, options, [&](const Run& run, std::byte* to) {
+                        cast(run.a, to, run.count);
+                      }));
   return out;
 }
 
@@ -155,8 +175,8 @@ absl::StatusOr<Tensor> Quantize(const Tensor& tensor, DType dtype,
                                 const Options& options) {
   NDWIRE_RETURN_IF_ERROR(CheckReal(tensor.dtype()));
   const View from = ViewOf(tensor);
-  NDWIRE_ASSIGN_OR_RETURN(Tensor out, FindOutput(options.out, OutType::kExact,
-                                                 dtype, tensor.shape(), from));
+  NDWIRE_ASSIGN_OR_RETURN(Tensor out, FindOutput(options, OutType::kExact,
+                                                 dtype, tensor.shape(), &from));
   const TypeParams params{.quantization = quantization};
   NDWIRE_RETURN_IF_ERROR(out.WithParams(params).status());
   NDWIRE_RETURN_IF_ERROR(MatchParams(params, options, out));
@@ -170,8 +190,9 @@ absl::StatusOr<Tensor> Quantize(const Tensor& tensor, DType dtype,
           "scale %d is %g, but must be positive and finite", i, scale));
     }
   }
-  NDWIRE_RETURN_IF_ERROR(TransformAffine(
-      simd::FindQuantize(), from, ViewOf(out).As(code), quantization, options));
+  NDWIRE_RETURN_IF_ERROR(TransformAffine(Formula::Kind::kQuantize, from,
+                                         ViewOf(out).As(code), quantization,
+                                         options));
   return out;
 }
 
@@ -184,10 +205,10 @@ absl::StatusOr<Tensor> Dequantize(const Tensor& tensor, DType dtype,
         DTypeName(tensor.dtype()), DTypeName(dtype)));
   }
   const View from = ViewOf(tensor).As(Info(tensor.dtype()).component);
-  NDWIRE_ASSIGN_OR_RETURN(Tensor out, FindOutput(options.out, OutType::kExact,
-                                                 dtype, tensor.shape(), from));
+  NDWIRE_ASSIGN_OR_RETURN(Tensor out, FindOutput(options, OutType::kExact,
+                                                 dtype, tensor.shape(), &from));
   NDWIRE_RETURN_IF_ERROR(
-      TransformAffine(simd::FindDequantize(), from, ViewOf(out),
+      TransformAffine(Formula::Kind::kDequantize, from, ViewOf(out),
                       *tensor.params().quantization, options));
   return out;
 }

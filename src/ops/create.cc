@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
-#include <cstring>
 #include <string_view>
 
 #include "absl/strings/str_format.h"
@@ -18,7 +17,7 @@ namespace {
 absl::StatusOr<Tensor> Fill(const View& value, const Dims& shape,
                             const Options& options) {
   absl::StatusOr<Tensor> out =
-      FindOutput(options.out, OutType::kExact, value.dtype, shape);
+      FindOutput(options, OutType::kExact, value.dtype, shape);
   if (out.ok())
     NDWIRE_RETURN_IF_ERROR(CopyElements(value, ViewOf(*out), options));
   return out;
@@ -29,7 +28,7 @@ template <typename T>
 absl::StatusOr<Tensor> Ramp(DType dtype, T start, T step, int64_t count,
                             const Options& options) {
   absl::StatusOr<Tensor> out =
-      FindOutput(options.out, OutType::kExact, dtype, {count});
+      FindOutput(options, OutType::kExact, dtype, {count});
   if (!out.ok()) return out;
   // The kernel itself narrows to a C++ type of T's kind.
   const bool direct =
@@ -37,12 +36,15 @@ absl::StatusOr<Tensor> Ramp(DType dtype, T start, T step, int64_t count,
   const DType made = direct ? dtype : DTypeOf<T>();
   const simd::RampKernel kernel = simd::FindRamp(made);
   const T line[] = {start, step};
-  NDWIRE_RETURN_IF_ERROR(
-      Transform({ViewOf(*out), made, dtype}, {}, options,
-                [&](const Run& run, std::byte* to) {
-                  kernel(reinterpret_cast<const std::byte*>(line), run.position,
-                         to, run.count);
-                }));
+  const Formula formula = {Formula::Kind::kRamp,
+                           {},
+                           DTypeOf<T>(),
+                           reinterpret_cast<const std::byte*>(line)};
+  NDWIRE_RETURN_IF_ERROR(Transform({ViewOf(*out), made, dtype, formula}, {},
+                                   options, [&](const Run& run, std::byte* to) {
+                                     kernel(formula.numbers, run.position, to,
+                                            run.count);
+                                   }));
   return out;
 }
 
@@ -92,7 +94,7 @@ absl::StatusOr<Tensor> Full(DType dtype, const Dims& shape, Number value,
 
 absl::StatusOr<Tensor> Zeros(DType dtype, const Dims& shape,
                              const Options& options) {
-  if (options.out == nullptr && !IsText(dtype)) {
+  if (options.out == nullptr && !IsText(dtype) && !DeviceOf(options).gpu()) {
     NDWIRE_ASSIGN_OR_RETURN(const size_t count,
                             CountElements(shape, DTypeSize(dtype)));
     NDWIRE_ASSIGN_OR_RETURN(const Buffer zeros,
@@ -145,8 +147,13 @@ absl::StatusOr<Tensor> Linspace(DType dtype, double start, double stop,
       count > 1 ? (stop - start) / static_cast<double>(count - 1) : 0;
   absl::StatusOr<Tensor> out = Ramp(dtype, start, step, count, options);
   if (out.ok() && count > 1) {
-    std::memcpy(ViewOf(*out).MutableAt((count - 1) * out->strides()[0]),
-                CastNumber(stop, dtype).bytes, DTypeSize(dtype));
+    const View last = {dtype,
+                       ViewOf(*out).At((count - 1) * out->strides()[0]),
+                       {},
+                       {},
+                       out->device()};
+    NDWIRE_RETURN_IF_ERROR(
+        CopyElements(CastNumber(stop, dtype).view(), last, options));
   }
   return out;
 }

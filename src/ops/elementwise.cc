@@ -73,12 +73,13 @@ bool IsInPlace(const View& input, const View& out) {
   return true;
 }
 
-absl::StatusOr<Tensor> Duplicate(const View& view, int threads) {
+absl::StatusOr<Tensor> Duplicate(const View& view, const Options& options) {
   NDWIRE_ASSIGN_OR_RETURN(
       Tensor copy,
-      AllocateLike(view.dtype, {view.shape.begin(), view.shape.end()}, view));
-  NDWIRE_RETURN_IF_ERROR(
-      CopyElements(view, ViewOf(copy), {.threads = threads}));
+      AllocateLike(view.dtype, {view.shape.begin(), view.shape.end()}, view,
+                   options.gpu.stream));
+  NDWIRE_RETURN_IF_ERROR(CopyElements(
+      view, ViewOf(copy), {.threads = options.threads, .gpu = options.gpu}));
   return copy;
 }
 
@@ -183,12 +184,17 @@ absl::Status Transform(
       in_place = true;
     } else if (MayOverlap(inputs[k].view, out)) {
       NDWIRE_ASSIGN_OR_RETURN(const Tensor copy,
-                              Duplicate(inputs[k].view, options.threads));
+                              Duplicate(inputs[k].view, options));
       Input apart[] = {inputs.front(), inputs.back()};
       apart[k].view = ViewOf(copy);
       return Transform(output, std::span(apart, inputs.size()), options,
                        kernel);
     }
+  }
+
+  if (out.device.gpu()) {
+    return installed_gpu<GpuOps>->Transform(output.formula, inputs,
+                                            output.result, out, options.gpu);
   }
 
   if (const size_t size = PlainSize(out, inputs);
@@ -250,9 +256,11 @@ absl::Status CopyElements(const View& from, const View& to,
                           const Options& options) {
   if (IsEmpty(to.shape) || IsInPlace(from, to)) return absl::OkStatus();
   if (options.out != nullptr && MayOverlap(from, to)) {
-    NDWIRE_ASSIGN_OR_RETURN(const Tensor copy,
-                            Duplicate(from, options.threads));
+    NDWIRE_ASSIGN_OR_RETURN(const Tensor copy, Duplicate(from, options));
     return CopyElements(ViewOf(copy), to, options);
+  }
+  if (from.device.gpu() || to.device.gpu()) {
+    return installed_gpu<GpuOps>->Copy(from, to, options.gpu);
   }
   const Input target{to, to.dtype};
   const Input source{from, from.dtype};

@@ -10,6 +10,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "ndwire/ops.h"
+#include "src/ops/gpu.h"
 #include "src/ops/view.h"
 
 namespace ndwire::ops {
@@ -27,6 +28,8 @@ struct Output {
   // What the kernel writes. It is cast to `result`, then to the view's type.
   DType made;
   DType result;
+  // What the kernel computes, for an output on a GPU.
+  Formula formula;
 };
 
 // Fills the output by `kernel(run, out)` from up to two inputs, which broadcast
@@ -35,7 +38,7 @@ absl::Status Transform(
     const Output& output, std::span<const Input> inputs, const Options& options,
     absl::FunctionRef<void(const Run& run, std::byte* out)> kernel);
 
-// Transform for a plain copy between views of one type.
+// Transform for a plain copy between views of one type, on any devices.
 absl::Status CopyElements(const View& from, const View& to,
                           const Options& options);
 

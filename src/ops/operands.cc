@@ -166,7 +166,10 @@ absl::StatusOr<Dims> BroadcastShapes(const View& a, const View& b) {
 }
 
 absl::StatusOr<Tensor> AllocateLike(DType dtype, const Dims& shape,
-                                    const View& model) {
+                                    const View& model, void* stream) {
+  const auto allocate = [&] {
+    return Tensor::Allocate(dtype, shape, Order::kC, model.device, stream);
+  };
   bool permuted = false;
   int64_t inner = 0;
   if (shape.size() > 1 && std::ranges::equal(shape, model.shape)) {
@@ -174,21 +177,46 @@ absl::StatusOr<Tensor> AllocateLike(DType dtype, const Dims& shape,
       if (shape[i] == 1) continue;
       const int64_t stride = std::abs(model.strides[i]);
       // A broadcast axis says nothing about the order.
-      if (stride == 0) return Tensor::Allocate(dtype, shape);
+      if (stride == 0) return allocate();
       permuted |= stride < std::exchange(inner, stride);
     }
   }
-  if (!permuted) return Tensor::Allocate(dtype, shape);
-  NDWIRE_ASSIGN_OR_RETURN(const Tensor dense, Tensor::Allocate(dtype, shape));
+  if (!permuted) return allocate();
+  NDWIRE_ASSIGN_OR_RETURN(const Tensor dense, allocate());
   const Dims axes =
       StorageAxes(shape, {model.strides.begin(), model.strides.end()});
-  return Tensor::Wrap(dtype, shape, DenseStrides(shape, axes),
-                      dense.mutable_data(), dense.owner());
+  NDWIRE_ASSIGN_OR_RETURN(const Tensor turned,
+                          Tensor::Wrap(dtype, shape, DenseStrides(shape, axes),
+                                       dense.mutable_data(), dense.owner()));
+  return turned.LocatedOn(model.device);
 }
 
-absl::StatusOr<Tensor> FindOutput(const Tensor* out, OutType rule, DType dtype,
-                                  const Dims& shape, const View& model) {
-  if (out == nullptr) return AllocateLike(dtype, shape, model);
+absl::Status CheckSameDevice(Device a, Device b) {
+  if (a == b) return absl::OkStatus();
+  return absl::InvalidArgumentError(absl::StrFormat(
+      "found both %s and %s, but an op needs all its tensors on one device; "
+      "copy them there first",
+      DeviceName(a), DeviceName(b)));
+}
+
+Device DeviceOf(const Options& options) {
+  return options.device.value_or(options.out ? options.out->device()
+                                             : Device());
+}
+
+absl::StatusOr<Tensor> FindOutput(const Options& options, OutType rule,
+                                  DType dtype, const Dims& shape,
+                                  const View* model) {
+  const View none = {.device = DeviceOf(options)};
+  if (model == nullptr) model = &none;
+  if (options.device) {
+    NDWIRE_RETURN_IF_ERROR(CheckSameDevice(model->device, *options.device));
+  }
+  const Tensor* const out = options.out;
+  if (out == nullptr) {
+    return AllocateLike(dtype, shape, *model, options.gpu.stream);
+  }
+  NDWIRE_RETURN_IF_ERROR(CheckSameDevice(model->device, out->device()));
   if (out->shape() != shape) {
     return absl::InvalidArgumentError(
         absl::StrFormat("the output has shape %s, but the result has shape %s",

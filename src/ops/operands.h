@@ -39,17 +39,24 @@ std::string ToString(const Number& number);
 
 absl::StatusOr<Dims> BroadcastShapes(const View& a, const View& b);
 
-// A new tensor whose axes are stored in the order of `model`'s, if that has the
-// same shape.
+// A new tensor on the device of `model`, and with its axes stored in the same
+// order if it has the same shape.
 absl::StatusOr<Tensor> AllocateLike(DType dtype, const Dims& shape,
-                                    const View& model);
+                                    const View& model, void* stream);
+
+// InvalidArgument unless the two are the same.
+absl::Status CheckSameDevice(Device a, Device b);
 
 enum class OutType : uint8_t { kExact, kSameKindOrHigher };
 
-// `*out`, if it can take a result of `dtype` and `shape`. If `out` is null,
-// AllocateLike.
-absl::StatusOr<Tensor> FindOutput(const Tensor* out, OutType rule, DType dtype,
-                                  const Dims& shape, const View& model = {});
+// Where the options put a result that needs no operand's device.
+Device DeviceOf(const Options& options);
+
+// `*options.out`, if it can take a result of `dtype` and `shape`, or without
+// one AllocateLike. `model` is an operand that is a tensor, if there is any.
+absl::StatusOr<Tensor> FindOutput(const Options& options, OutType rule,
+                                  DType dtype, const Dims& shape,
+                                  const View* model = nullptr);
 
 }  // namespace ndwire::ops
 

@@ -39,8 +39,9 @@ absl::StatusOr<AxisSet> ReducedAxes(const Tensor& tensor,
   return set;
 }
 
-Reduction PlanReduction(const View& input, const AxisSet& axes,
-                        const View& out) {
+// The kept loops, and the reduced ones.
+std::pair<LoopNest, LoopNest> SplitLoops(const View& input, const AxisSet& axes,
+                                         const View& out) {
   const bool keeps_dims = out.shape.size() == input.shape.size();
   LoopNest kept;
   LoopNest reduced;
@@ -51,7 +52,7 @@ Reduction PlanReduction(const View& input, const AxisSet& axes,
             {input.shape[i],
              {input.strides[i], axes[i] ? 0 : out.strides[out_axis]}});
   }
-  return {input, std::move(kept), std::move(reduced)};
+  return {std::move(kept), std::move(reduced)};
 }
 
 DType ResultType(Arithmetic op, bool mean, DType dtype) {
@@ -83,24 +84,39 @@ absl::StatusOr<Tensor> Reduce(Arithmetic op, bool mean, const Tensor& tensor,
         DimsToString(tensor.shape())));
   }
   const DType result = ResultType(op, mean, dtype);
+  const Options placed = {options.out, options.threads, tensor.device(),
+                          options.gpu};
   absl::StatusOr<Tensor> out =
-      FindOutput(options.out, OutType::kSameKindOrHigher, result, shape);
+      FindOutput(placed, OutType::kSameKindOrHigher, result, shape);
   if (!out.ok() || out->size() == 0) return out;
   const View to = ViewOf(*out);
-  if (terms == 0) return Full(to.dtype, shape, mean ? kNan : 0, {.out = &*out});
+  if (terms == 0)
+    return Full(to.dtype, shape, mean ? kNan : 0,
+                {.out = &*out, .gpu = options.gpu});
   if (options.out != nullptr &&
       (to.dtype != result || MayOverlap(ViewOf(tensor), to))) {
-    NDWIRE_ASSIGN_OR_RETURN(
-        const Tensor apart,
-        Reduce(op, mean, tensor,
-               {options.axes, options.keep_dims, nullptr, options.threads}));
-    return Cast(apart, to.dtype, {options.out, options.threads});
+    NDWIRE_ASSIGN_OR_RETURN(const Tensor apart,
+                            Reduce(op, mean, tensor,
+                                   {options.axes, options.keep_dims, nullptr,
+                                    options.threads, options.gpu}));
+    return Cast(apart, to.dtype, placed);
   }
 
-  const Reduction reduction = PlanReduction(ViewOf(tensor), axes, to);
+  auto [kept, reduced] = SplitLoops(ViewOf(tensor), axes, to);
   // Integer sums are exact and quicker, if they cannot wrap.
   const bool may_wrap = mean && IsInteger(dtype) &&
                         Info(dtype).bits + std::bit_width<uint64_t>(terms) > 63;
+  if (to.device.gpu()) {
+    const DType partial =
+        may_wrap || KindRank(dtype) >= 2
+            ? DType::kFloat64
+            : ResultType(Arithmetic::kAdd, /*mean=*/false, dtype);
+    NDWIRE_RETURN_IF_ERROR(installed_gpu<GpuOps>->Reduce(
+        op, mean, partial, ViewOf(tensor), kept, reduced, to, options.gpu));
+    return out;
+  }
+  const Reduction reduction(ViewOf(tensor), std::move(kept),
+                            std::move(reduced));
   simd::Reducer reducer =
       simd::FindReducer(op, may_wrap ? DType::kFloat64 : dtype);
   if (reduction.by_columns() && reducer.each_column == nullptr) {
@@ -158,14 +174,18 @@ absl::StatusOr<Tensor> Mean(const Tensor& tensor,
 }
 
 absl::StatusOr<Statistics> Stats(const Tensor& tensor, int threads,
-                                 const GpuOptions& /*gpu*/) {
+                                 const GpuOptions& gpu) {
   NDWIRE_RETURN_IF_ERROR(CheckReal(tensor.dtype()));
   Moments moments;
-  if (tensor.size() > 0) {
+  const LoopNest loops = SplitLoops(ViewOf(tensor), ~AxisSet(), {}).second;
+  if (tensor.size() > 0 && tensor.device().gpu()) {
+    NDWIRE_ASSIGN_OR_RETURN(
+        moments, installed_gpu<GpuOps>->Summarize(ViewOf(tensor), loops, gpu));
+  } else if (tensor.size() > 0) {
     const simd::Reducer reducer{.input = DType::kFloat64,
                                 .each_row = simd::RowMoments,
                                 .join = JoinMoments};
-    PlanReduction(ViewOf(tensor), ~AxisSet(), {})
+    Reduction(ViewOf(tensor), {}, loops)
         .Run(reducer, sizeof(Moments), threads,
              [&](std::byte* partials, int64_t /*count*/,
                  const Offsets& /*offsets*/) {

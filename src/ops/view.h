@@ -16,6 +16,7 @@ struct View {
   const std::byte* data;
   std::span<const int64_t> shape;
   std::span<const int64_t> strides;
+  Device device;
 
   // The stride along the axis that is `back` from the last, when broadcast.
   int64_t StrideFromEnd(size_t back) const {
@@ -34,7 +35,7 @@ struct View {
   }
 
   // The same bytes as another type of their size.
-  View As(DType other) const { return {other, data, shape, strides}; }
+  View As(DType other) const { return {other, data, shape, strides, device}; }
 };
 
 // An array, and the type that a kernel wants it in.
@@ -44,7 +45,8 @@ struct Input {
 };
 
 inline View ViewOf(const Tensor& tensor) {
-  return {tensor.dtype(), tensor.data(), tensor.shape(), tensor.strides()};
+  return {tensor.dtype(), tensor.data(), tensor.shape(), tensor.strides(),
+          tensor.device()};
 }
 
 }  // namespace ndwire::ops

@@ -109,7 +109,7 @@ struct MinMax8 : Row<BlockFormat::kMinMax8> {
 // Returns `visit(F{})`, where F is the struct of a readable format. Formats
 // that differ only in what their rows are share one.
 template <typename Visit>
-auto VisitFormat(BlockFormat format, Visit visit) {
+constexpr auto VisitFormat(BlockFormat format, Visit visit) {
   using enum BlockFormat;
   // clang-format off
   switch (format) {
