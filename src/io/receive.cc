@@ -143,8 +143,8 @@ class Decoder::Impl {
       options_.base = {};
       absl::StatusOr<Base> base =
           previous_.Take(result->tree, options_.threads);
-      if (base.ok()) options_.base = *std::move(base);
       if (!base.ok()) result = base.status();
+      options_.base = std::move(base).value_or(Base());
     }
     if (!IsWrongBase(result.status())) failure_ = result.status();
     NDWIRE_RETURN_IF_ERROR(result.status());

@@ -239,7 +239,7 @@ uint64_t DecodeShort(ByteSpan message, const ReadOptions& options, Tree& tree) {
         std::ranges::any_of(dict.items, same)) {
       return 0;
     }
-    dict.items.emplace_back(std::move(key), std::move(tree));
+    dict.items.emplace_back(std::move(key), std::exchange(tree, None()));
   }
   if (!dict.items.empty()) tree.value() = std::move(dict);
   return reader.TakeEnd();

@@ -73,7 +73,7 @@ class Walker {
   Index& index_;
   Digest digest_;
   uint64_t ends_ = 0;
-  FrameHead head_ = {};
+  FrameHead head_ = {FrameKind::kEnd};
 
   Descriptor descriptor_;
   uint64_t chunk_ = 0;

@@ -20,6 +20,7 @@ SUITES = (
     "bits",
     "curve",
     "fields",
+    "network",
     "deltas",
 )
 

@@ -34,7 +34,7 @@ absl::Status InPython(Call call) {
 inline absl::StatusOr<size_t> ReadFrom(nb::handle read,
                                        std::span<std::byte> out) {
   size_t size = 0;
-  const absl::Status status = InPython([&] {
+  absl::Status status = InPython([&] {
     const nb::object data = read(std::min(out.size(), kMostPiece));
     const BufferView bytes(data, PyBUF_SIMPLE);
     size = bytes.span().size();

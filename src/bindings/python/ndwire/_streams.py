@@ -126,7 +126,7 @@ class Decoder:
         rest = memoryview(data).cast("B")
         if self._unread:
             rest, self._unread = memoryview(self._unread + rest), b""
-        trees = []
+        trees: list[Any] = []
         while self._error is None and (rest or not trees):
             try:
                 message = self._native.feed(rest)
@@ -140,8 +140,8 @@ class Decoder:
             # A decoder that has failed for good uses no more bytes.
             self._unread = bytes(rest) if self._native.used() else b""
             if not trees:
-                error, self._error = self._error, None
-                raise error
+                pending, self._error = self._error, None
+                raise pending
         return trees
 
     def close(self) -> list[Any]:
