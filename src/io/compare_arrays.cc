@@ -141,8 +141,8 @@ absl::StatusOr<Distance> CompareText(const ComparedArray& a,
   for (int64_t i = 0; i < x.size(); ++i) {
     if (x.at<std::string_view>(index) != y.at<std::string_view>(index))
       return kUnequal;
-    for (size_t axis = index.size();
-         axis-- > 0 && ++index[axis] == box.shape[axis];) {
+    for (size_t axis = 0; axis < index.size(); ++axis) {
+      if (++index[axis] < box.shape[axis]) break;
       index[axis] = 0;
     }
   }

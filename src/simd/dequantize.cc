@@ -16,9 +16,9 @@ HWY_BEFORE_NAMESPACE();
 namespace ndwire::simd::HWY_NAMESPACE {
 namespace {
 
-using blocks::kGroup;
-
 #if NDWIRE_VECTOR_BYTES
+
+using blocks::kGroup;
 
 constexpr hn::CappedTag<float, kGroup> kFloats;
 constexpr hn::Rebind<int32_t, decltype(kFloats)> kInts;

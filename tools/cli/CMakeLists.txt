@@ -1,6 +1,6 @@
 add_executable(ndwire_cli
   base.cc cat.cc edit.cc print_tensor.cc selection.cc
-  convert.cc interrupt.cc list.cc main.cc progress_bar.cc report.cc verify.cc)
+  convert.cc diff.cc interrupt.cc list.cc main.cc progress_bar.cc report.cc verify.cc)
 set_target_properties(ndwire_cli PROPERTIES OUTPUT_NAME ndwire)
 target_include_directories(ndwire_cli PRIVATE .)
 target_compile_definitions(ndwire_cli PRIVATE NDWIRE_VERSION="${PROJECT_VERSION}")

@@ -43,6 +43,14 @@ struct EditArguments {
 int RunCat(const std::string& path, const std::string& selection,
            const std::vector<std::string>& bases);
 int RunCompact(const EditArguments& arguments);
+struct DiffArguments {
+  std::string a;
+  std::string b;
+  std::optional<double> atol;
+  int threads = 0;
+};
+
+int RunDiff(const DiffArguments& arguments);
 int RunConvert(const ConvertArguments& arguments);
 int RunList(const std::string& path, bool json);
 int RunMeta(const EditArguments& arguments);

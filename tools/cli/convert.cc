@@ -68,6 +68,9 @@ absl::StatusOr<ConvertOptions> ParseOptions(const ConvertArguments& arguments) {
   options.format = arguments.format;
   options.shard_bytes = arguments.shard_bytes;
   options.arrays_only = arguments.arrays_only;
+  options.write.on_note = [](const std::string& note) {
+    absl::FPrintF(stderr, "ndwire: %s\n", note);
+  };
   options.on_loss = [](const std::string& loss) {
     absl::FPrintF(stderr, "ndwire: warning: %s\n", loss);
     return absl::OkStatus();

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <nlohmann/json.hpp>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -49,6 +50,10 @@ std::string AsJson(const Reader& reader, const std::vector<ArrayInfo>& arrays) {
     array["codec"] = info.codec;
     array["decoded_bytes"] = info.decoded_bytes;
     array["stored_bytes"] = info.stored_bytes;
+    if (info.error) {
+      array["max_error"] = info.error->max;
+      array["rms_error"] = info.error->rms;
+    }
     if (info.tied_to) array["tied_to"] = *info.tied_to;
     array["delta"] = info.delta;
     if (IsUnreadable(info)) {
@@ -62,23 +67,34 @@ std::string AsJson(const Reader& reader, const std::vector<ArrayInfo>& arrays) {
          "\n";
 }
 
+std::string ErrorCells(const std::string& max, const std::string& rms) {
+  return absl::StrFormat("%9s  %9s  ", max, rms);
+}
+
+std::string ErrorCells(const std::optional<MeasuredError>& error) {
+  if (!error) return ErrorCells("-", "-");
+  return ErrorCells(absl::StrFormat("%.3g", error->max),
+                    absl::StrFormat("%.3g", error->rms));
+}
+
 std::string AsTable(const Reader& reader,
                     const std::vector<ArrayInfo>& arrays) {
   // The name is last: it can be long, and its width on screen is not known.
-  using Row = std::array<std::string, 6>;
-  std::vector<Row> rows = {
-      {"DTYPE", "SHAPE", "SIZE", "STORED", "CODEC", "NAME"}};
+  using Row = std::array<std::string, 7>;
+  std::vector<Row> rows = {{"DTYPE", "SHAPE", "SIZE", "STORED", "CODEC",
+                            ErrorCells("MAX ERROR", "RMS ERROR"), "NAME"}};
   uint64_t decoded_bytes = 0;
   for (const ArrayInfo& info : arrays) {
     std::string name = info.name.empty() ? "\"\"" : Printable(info.name);
     if (info.tied_to) name += " -> " + Printable(*info.tied_to);
     if (IsUnreadable(info)) name += " (unreadable)";
-    rows.push_back(
-        {TypeName(info), DimsToString(info.shape),
-         FormatBytes(info.decoded_bytes),
-         info.tied_to ? "tied"
-                      : FormatShare(info.stored_bytes, info.decoded_bytes),
-         info.delta ? "delta" : Printable(info.codec), std::move(name)});
+    rows.push_back({TypeName(info), DimsToString(info.shape),
+                    FormatBytes(info.decoded_bytes),
+                    info.tied_to
+                        ? "tied"
+                        : FormatShare(info.stored_bytes, info.decoded_bytes),
+                    info.delta ? "delta" : Printable(info.codec),
+                    ErrorCells(info.error), std::move(name)});
     decoded_bytes += info.decoded_bytes;
   }
   std::array<int, 5> widths = {};
@@ -87,11 +103,14 @@ std::string AsTable(const Reader& reader,
       widths[i] = std::max<int>(widths[i], row[i].size());
     }
   }
+  const bool lossy = std::ranges::any_of(
+      arrays, [](const ArrayInfo& info) { return info.error.has_value(); });
   std::string text;
   for (const Row& row : rows) {
-    absl::StrAppendFormat(&text, "%-*s  %-*s  %*s  %*s  %-*s  %s\n", widths[0],
-                          row[0], widths[1], row[1], widths[2], row[2],
-                          widths[3], row[3], widths[4], row[4], row[5]);
+    absl::StrAppendFormat(&text, "%-*s  %-*s  %*s  %*s  %-*s  %s%s\n",
+                          widths[0], row[0], widths[1], row[1], widths[2],
+                          row[2], widths[3], row[3], widths[4], row[4],
+                          lossy ? row[5] : "", row[6]);
   }
   for (const auto& [key, value] : reader.metadata()) {
     constexpr size_t kShown = 200;

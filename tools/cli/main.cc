@@ -19,7 +19,7 @@ constexpr char kExamples[] = R"(Examples:
   ndwire cat model.ndw 'lm_head.weight[0,:8]'
   ndwire verify model.ndw
 
-Exit status: 0 fine, 1 the input is damaged, 2 misuse or another failure.)";
+Exit status: 0 fine, 1 damaged or different, 2 misuse or another failure.)";
 
 constexpr char kConvertExamples[] = R"(Examples:
   ndwire convert model.safetensors model.ndw   compress
@@ -27,6 +27,7 @@ constexpr char kConvertExamples[] = R"(Examples:
   ndwire convert llama/ llama.ndw              a folder of shards into one file
   ndwire convert llama.ndw restored/           and back into the same shards
   ndwire convert tuned/ d.ndw --base llama/    only what has changed
+  ndwire convert model.safetensors small.ndw --codec bits:4.5
   ndwire convert in.ndw out.ndw --codec '*.bias=raw' --codec fast
   ndwire convert in.safetensors out.ndw --dtype bfloat16)";
 
@@ -70,7 +71,9 @@ void AddConvertOptions(CLI::App& command, ConvertArguments& arguments) {
                    "Leave out plain values that OUT's format cannot hold");
   command
       .add_option("--codec", arguments.codecs,
-                  "auto (default), fast, raw or zstd[:LEVEL]\n"
+                  "Exact: auto (default), fast, raw, zstd[:LEVEL]\n"
+                  "Lossy: bits:B, abs:E, rel:E, q8_0, q4_0, nf4,\n"
+                  "mxfp4, nvfp4, fp8, int8, minmax8\n"
                   "An array takes the first GLOB that matches it")
       ->allow_extra_args(false)
       ->option_text("[GLOB=]SPEC");
@@ -104,6 +107,20 @@ void AddEditOptions(CLI::App& command, EditArguments& arguments) {
                    "Wait for another writer of FILE instead of failing");
   command.add_flag("--no-sync", arguments.no_sync,
                    "Do not wait until the change is on the disk");
+}
+
+CLI::App& AddDiff(CLI::App& app, DiffArguments& arguments) {
+  CLI::App& command = *app.add_subcommand(
+      "diff", "Compare the values of two files of any formats");
+  command.add_option("A", arguments.a, kInput)->required();
+  command.add_option("B", arguments.b, "Another")->required();
+  command
+      .add_option_function<double>(
+          "--atol", [&](double atol) { arguments.atol = atol; },
+          "Accept numbers at most this far apart, of any types")
+      ->option_text("X");
+  AddThreads(command, arguments.threads);
+  return command;
 }
 
 // Lets "-" stand for standard input or output, wherever a file is named.
@@ -181,6 +198,9 @@ int Main(int argc, char** argv) {
   AddThreads(compact, edit.threads);
   AddEditOptions(compact, edit);
 
+  DiffArguments comparison;
+  const CLI::App& diff = AddDiff(app, comparison);
+
   AllowDashes(app);
   // CLI11 reports by exceptions, --help and --version too.
   try {
@@ -193,6 +213,7 @@ int Main(int argc, char** argv) {
   if (list) return RunList(path, json);
   if (meta) return RunMeta(edit);
   if (compact) return RunCompact(edit);
+  if (diff) return RunDiff(comparison);
   if (verify) return RunVerify(path, threads, bases);
   return Misuse(
       "A command is required: convert, ls, cat, verify, meta or compact");

@@ -12,6 +12,7 @@ NB_MODULE(_native, module) {
   InitArrays();
   DefineWriting(module);
   DefineReading(module);
+  DefineCodes(module);
   DefineConverting(module);
   DefineOpened(module);
   DefineEditing(module);

@@ -16,6 +16,7 @@ namespace ndwire::python {
 
 void DefineWriting(nb::module_& module);
 void DefineReading(nb::module_& module);
+void DefineCodes(nb::module_& module);
 void DefineConverting(nb::module_& module);
 void DefineOpened(nb::module_& module);
 void DefineEditing(nb::module_& module);

@@ -185,6 +185,14 @@ void DefineInfo(nb::module_& module) {
                    [](Self info) {
                      return info.tied_to ? ToStr(*info.tied_to) : nb::none();
                    })
+      .def_prop_ro("max_error",
+                   [](Self info) {
+                     return info.error ? nb::cast(info.error->max) : nb::none();
+                   })
+      .def_prop_ro("rms_error",
+                   [](Self info) {
+                     return info.error ? nb::cast(info.error->rms) : nb::none();
+                   })
       .def_ro("decoded_bytes", &ArrayInfo::decoded_bytes)
       .def_ro("stored_bytes", &ArrayInfo::stored_bytes)
       .def("empty", &EmptyLike);

@@ -50,6 +50,15 @@ WriteOptions ToWriteOptions(nb::handle codec, nb::handle metadata,
     });
   }
   options.metadata = ToMetadata(metadata);
+  options.on_note = [](const std::string& note) {
+    const nb::gil_scoped_acquire gil;
+    try {
+      nb::module_::import_("ndwire._codes").attr("tell")(ToStr(note));
+    } catch (nb::python_error& error) {
+      // The library cannot pass an exception on.
+      error.discard_as_unraisable("ndwire's note");
+    }
+  };
   options.byte_order = ToByteOrder(byte_order);
   options.threads = ToThreads(threads);
   options.progress = ToProgress(progress);

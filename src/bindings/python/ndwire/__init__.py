@@ -8,8 +8,9 @@
 import importlib
 from types import ModuleType
 
-from ndwire import ops
+from ndwire import minmax8, ops
 from ndwire._array import Array
+from ndwire._codes import Codes
 from ndwire._convert import LossWarning, convert, export
 from ndwire._delta import apply
 from ndwire._edit import Editor, Rows, Writer
@@ -35,6 +36,7 @@ from ndwire._streams import Decoder, Receiver, Sender, recv, send
 
 __all__ = [
     "Array",
+    "Codes",
     "CorruptError",
     "Decoder",
     "Editor",
@@ -60,6 +62,7 @@ __all__ = [
     "load",
     "loads",
     "metadata",
+    "minmax8",
     "open",
     "ops",
     "recv",

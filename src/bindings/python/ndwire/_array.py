@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ndwire import _native
+from ndwire._codes import Codes
 
 if TYPE_CHECKING:
     from ndwire._open import File
@@ -80,6 +81,16 @@ class Array:
         return self._info.codec
 
     @property
+    def max_error(self) -> float | None:
+        """The most that quantizing moved a value. None if exact or not known."""
+        return self._info.max_error
+
+    @property
+    def rms_error(self) -> float | None:
+        """The root mean square of what quantizing moved the values by."""
+        return self._info.rms_error
+
+    @property
     def chunks(self) -> tuple[int, ...]:
         """The shape of the boxes that are read and checked as one."""
         return self._info.chunks
@@ -118,6 +129,16 @@ class Array:
         """
         reading = self._file._reading
         return self._call(_native.Reader.view, self._name, bool(writable), reading)
+
+    def codes(self) -> Codes:
+        """Reads the codes and scales of a quantized array, without dequantizing.
+
+        Raises:
+            ValueError: The array is not in a fixed-rate format, such as q8_0.
+        """
+        reading = self._file._reading
+        options = reading["framework"], reading["threads"]
+        return Codes(**self._call(_native.codes, self._name, *options))
 
     def __getitem__(self, index: Any) -> Any:
         items = index if isinstance(index, tuple) else (index,)
