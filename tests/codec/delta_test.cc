@@ -12,7 +12,9 @@
 
 #include "ndwire/buffer.h"
 #include "src/codec/delta_parts.h"
+#include "src/scalar/little_endian.h"
 #include "src/simd/cells.h"
+#include "src/simd/checksum.h"
 #include "tests/codec/reference_delta.h"
 #include "tests/codec/samples.h"
 #include "tests/support/simd_paths.h"
@@ -208,6 +210,18 @@ TEST(DeltaTest, NamesEveryBitOfTheBase) {
     ByteVector other = given.base;
     other[bit / 8] ^= std::byte{1} << bit % 8;
     EXPECT_FALSE(*IsBaseOf(coded, given.dtype, other)) << bit;
+  }
+}
+
+TEST(DeltaTest, HashesTheBaseInPiecesWhateverTheForm) {
+  for (const Change& change : Changes()) {
+    const Case given(change, 100000 / ValueWidth(change.dtype));
+    const ByteVector base = LittleEndianBytes(given.old, given.width);
+    const std::span bytes(base);
+    EXPECT_EQ(LoadLittle<uint64_t>(given.Encode().data()),
+              simd::Checksum(bytes.subspan(65536),
+                             simd::Checksum(bytes.first(65536), 0)))
+        << change.name;
   }
 }
 

@@ -3,9 +3,11 @@
 
 #include <vector>
 
+#include "ndwire/delta.h"
 #include "schema/array_generated.h"
 #include "schema/strings_generated.h"
 #include "schema/tree_generated.h"
+#include "src/simd/checksum.h"
 #include "tests/io/forge.h"
 #include "tests/io/support.h"
 
@@ -76,6 +78,34 @@ TEST(ForgedTest, RowsComeFromTheDictionary) {
        .dictionary = {4, 2}},
       {RowNumbers({1, 0}), RowNumbers({1}), Zstd("abcdefgh")});
   EXPECT_TRUE(Same(Decode(AsBytes(forge.Finish())), Uint8s("efghabcdefgh")));
+}
+
+TEST(ForgedTest, AMalformedDeltaChangesNothing) {
+  std::string memory = "abcabc";
+  const Tree tree = Must(
+      Tensor::Wrap(DType::kUint8, {6}, {}, static_cast<void*>(memory.data())));
+  const std::string hash = Forge::Little(simd::Checksum(AsBytes("abc"), 0));
+  const std::string all_x = hash + "\x01\x01x";
+  const auto apply = [&](int codec, const std::string& last) {
+    Forge forge(false);
+    Add(forge,
+        {.name = "",
+         .shape = {6},
+         .codec = codec,
+         .chunk_shape = {3},
+         .features = 1},
+        {all_x, last});
+    const auto reader = Reader::FromMemory(AsBytes(forge.Finish()));
+    return reader.ok() ? ApplyDelta(*reader, tree).status() : reader.status();
+  };
+  EXPECT_TRUE(HasStatus(apply(1, all_x), Code::kDataLoss, "auto or fast"));
+  EXPECT_TRUE(HasStatus(apply(2, "short"), Code::kDataLoss, "cut short"));
+  EXPECT_TRUE(HasStatus(apply(2, all_x + "x"), Code::kDataLoss, "chunk 1"));
+  EXPECT_TRUE(HasStatus(apply(2, hash + "\x21"), Code::kDataLoss, "uint8"));
+  EXPECT_TRUE(HasStatus(apply(2, hash + "\x04"), Code::kUnimplemented));
+  EXPECT_EQ(memory, "abcabc");
+  EXPECT_TRUE(IsOk(apply(2, all_x)));
+  EXPECT_EQ(memory, "xxxxxx");
 }
 
 TEST(ForgedTest, ANewerArrayIsListedSkippedCheckedAndCopied) {

@@ -47,6 +47,30 @@ Tensor RepeatedRows() {
   return out;
 }
 
+// If `tuned`, with a change for each selection and coding of a delta.
+Tree Tuned(bool tuned) {
+  const auto make = [&]<typename T>(DType dtype, int64_t count, T step,
+                                    int every) {
+    Tensor tensor = RandomTensor(dtype, {count});
+    auto* const bits = reinterpret_cast<T*>(tensor.mutable_data());
+    for (int64_t i = 0; tuned && i < count; i += 1 + i * i % 7 % 2 * every) {
+      bits[i] += step * (i * i % 11 + 1) / (1 + (bits[i] >> 24) % 4 * 3);
+    }
+    return tensor;
+  };
+  const Tensor cells = RandomTensor(DType::kFloat32, {1001});
+  for (int i = 0; tuned && i < cells.size(); ++i) {
+    reinterpret_cast<float*>(cells.mutable_data())[i] +=
+        (i * i % 101 - 50.5F) / 4096;
+  }
+  return Dict{{{"unchanged", RandomTensor(DType::kString, {20})},
+               {"gaps", make(DType::kBfloat16, 40000, uint16_t{1}, 900)},
+               {"bitmap", make(DType::kInt32, 500, uint32_t{100}, 4)},
+               {"all", make(DType::kFloat32, 2000, uint32_t{1234}, 0)},
+               {"cells", cells},
+               {"values", RandomTensor(DType::kUint8, {50}, tuned ? 2 : 1)}}};
+}
+
 // Later versions of FlatBuffers lay the index out with other padding.
 constexpr bool kSameIndex = FLATBUFFERS_VERSION_MAJOR == 2;
 
@@ -76,6 +100,7 @@ TEST(GoldenTest, ValidFilesReadAndAreWrittenTheSameOnEveryHost) {
       {"types_little.ndw", Message, EveryType(), {"raw"}},
       {"types_big.ndw", Message, EveryType(), big},
       {"repeated_rows.ndw", Message, RepeatedRows(), {}, false},
+      {"delta.ndw", Message, Tuned(true), {.base = Tuned(false)}, false},
       {"zstd.ndw",
        file,
        Weights(),
@@ -91,7 +116,7 @@ TEST(GoldenTest, ValidFilesReadAndAreWrittenTheSameOnEveryHost) {
       WriteFile(path, write(tree, options));
     }
     const Reader reader = Must(OpenPath(path));
-    EXPECT_TRUE(Same(reader.ReadAll(), tree));
+    EXPECT_TRUE(Same(reader.ReadAll({.base = options.base}), tree));
     EXPECT_EQ(reader.metadata(), options.metadata);
     EXPECT_TRUE(!pins_bytes || write(tree, options) == ReadFile(path));
   }

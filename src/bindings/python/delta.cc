@@ -48,7 +48,7 @@ nb::object Apply(nb::handle delta, bool is_path, nb::handle tree,
   };
   // It may raise, so it comes before anything changes.
   nb::object result = convert();
-  Check(WithoutGil(checked.apply));
+  Check(WithoutGil([&] { return checked.apply(); }));
   // The others were copied, as the fields of a record are, while still old.
   if (!nb::cast<bool>(result[1])) result = convert();
   return result[0];
