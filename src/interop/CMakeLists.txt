@@ -3,6 +3,7 @@ ndwire_layer(interop
     contents.cc convert.cc formats.cc list_archive.cc open.cc payloads.cc
     packed.cc raw_array.cc scattered_text.cc side_files.cc window.cc
     json.cc
+    gguf/blocks.cc gguf/header.cc gguf/open.cc gguf/values.cc gguf/write.cc
     npy/header.cc npy/items.cc npy/literal.cc npy/open.cc npy/padded_text.cc
     npy/plan.cc npy/write.cc
     torch/numpy_values.cc torch/open.cc torch/pickle.cc torch/tensors.cc

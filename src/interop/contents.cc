@@ -191,7 +191,7 @@ class Fitter {
 
   absl::Status FitArray(size_t index, const ArrayInfo& info,
                         std::optional<DType> cast) {
-    NDWIRE_RETURN_IF_ERROR(info.readable);
+    if (!target_.blocks || !info.dtype) NDWIRE_RETURN_IF_ERROR(info.readable);
     if (info.params.quantization) {
       return CannotHold(target_, "quantization parameters");
     }

@@ -33,6 +33,9 @@ struct Target {
   bool records = false;
   // Whether it takes codec specs other than "raw". Its writer checks which.
   bool codecs = false;
+  // Whether its writer carries blocks that cannot be decoded, and so checks
+  // ArrayInfo::readable itself.
+  bool blocks = false;
   // Whether the writer has seen that it can keep the tree.
   bool keeps_tree = false;
 };

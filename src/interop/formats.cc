@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "src/core/status.h"
+#include "src/interop/gguf/gguf.h"
 #include "src/interop/nd4j/nd4j.h"
 #include "src/interop/npy/npy.h"
 #include "src/interop/onnx/onnx.h"
@@ -52,6 +53,7 @@ absl::StatusOr<std::shared_ptr<const Archive>> ReadZip(const Input& input) {
 
 constexpr Format kFormats[] = {
     {"ndw", {".ndw"}, RecognizeNdw, ReadNdw, WriteNdw},
+    {gguf::kFormat, {".gguf"}, gguf::Recognize, gguf::Open, gguf::Write},
     {"npy", {".npy"}, npy::Recognize, npy::Open, npy::Write},
     // Also reads the checkpoints that are zip files.
     {"npz", {".npz"}, RecognizeZip, ReadZip, npy::WriteZipped},

@@ -59,4 +59,21 @@ std::string ToJson(const Tree& tree) {
   return json;
 }
 
+void AppendJsonString(std::string_view text, std::string& json) {
+  AppendLeaf(text, json);
+}
+
+std::optional<std::vector<std::string>> ParseJsonList(std::string_view json,
+                                                      bool strings) {
+  const auto list = nlohmann::json::parse(json, nullptr, false);
+  if (!list.is_array()) return std::nullopt;
+  std::vector<std::string> items;
+  for (const nlohmann::json& item : list) {
+    if (!item.is_primitive() || item.is_string() != strings)
+      return std::nullopt;
+    items.push_back(strings ? item.get<std::string>() : item.dump());
+  }
+  return items;
+}
+
 }  // namespace ndwire

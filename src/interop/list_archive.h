@@ -30,6 +30,12 @@ class ListArchive final : public Archive {
   using Opener =
       std::function<absl::StatusOr<std::unique_ptr<StoredArray>>(ArrayInfo)>;
 
+  // Opens an array of another archive, which must outlive the result, under the
+  // name that it has there.
+  static Opener Borrow(const Archive& archive, size_t index) {
+    return [&archive, index](const ArrayInfo&) { return archive.Array(index); };
+  }
+
   // `format` is a literal.
   ListArchive(std::string name, std::string_view format, uint64_t stored_bytes)
       : name_(std::move(name)), format_(format), stored_bytes_(stored_bytes) {}

@@ -8,6 +8,7 @@
 
 #include "src/core/status.h"
 #include "src/format/tree_frame.h"
+#include "src/io/lasting_origin.h"
 #include "src/io/ndw_array.h"
 #include "src/io/plan_delta.h"
 #include "src/io/read_arrays.h"
@@ -63,7 +64,7 @@ class Copier {
     }
     // After a cast they describe a file that can no longer be written.
     NDWIRE_ASSIGN_OR_RETURN(const std::vector origins, archive_.origins());
-    if (!cast_) {
+    if (!cast_ || OutlastChanges(origins)) {
       NDWIRE_ASSIGN_OR_RETURN(bodies.origin, EncodeOrigins(origins));
     }
     return bodies;

@@ -15,6 +15,7 @@
 #include "src/io/copy_archive.h"
 #include "src/io/edited_tree.h"
 #include "src/io/find_array.h"
+#include "src/io/lasting_origin.h"
 #include "src/io/locked_file.h"
 #include "src/io/plan_arrays.h"
 #include "src/io/write_arrays.h"
@@ -205,7 +206,10 @@ class Editor::Impl {
     }
     NDWIRE_ASSIGN_OR_RETURN(Index index, Index::Edited(list_.index(), {}));
     SideFrames& side = index.side_frames();
-    if (changed_) side.origin = {};
+    if (changed_) {
+      const auto origins = file_->contents().archive->origins();
+      if (!origins.ok() || !OutlastChanges(*origins)) side.origin = {};
+    }
 
     NDWIRE_RETURN_IF_ERROR(file_->StartAppend());
     Appender out(*file_, end_);

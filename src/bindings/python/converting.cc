@@ -1,7 +1,8 @@
-// convert and export.
+// convert, export and typed_metadata.
 
 #include <string>
 
+#include "ndwire/gguf.h"
 #include "ndwire/ndwire.h"
 #include "src/bindings/python/arrays.h"
 #include "src/bindings/python/call.h"
@@ -58,9 +59,15 @@ void ExportTree(const nb::bytes& dest, nb::handle object,
   Check(WithoutGil([&] { return Export(out, tree, options); }));
 }
 
+nb::object TypedMetadataOf(const Reader& reader) {
+  return FromTree(Unwrap(WithoutGil([&] { return TypedMetadata(reader); })),
+                  Framework::kNumpy, {});
+}
+
 }  // namespace
 
 void DefineConverting(nb::module_& module) {
+  module.def("typed_metadata", &TypedMetadataOf);
   module.def("convert", &ConvertFile);
   module.def("export", &ExportTree, nb::arg("dest"), nb::arg("tree").none(),
              nb::arg("keywords"));

@@ -37,21 +37,24 @@ Reader OpenFile(const nb::bytes& src) {
   return Unwrap(WithoutGil([&] { return Reader::Open(path); }));
 }
 
-nb::object LoadFromPath(const nb::bytes& src, nb::handle framework_name,
-                        nb::handle dtype, nb::handle base, nb::handle max_bytes,
-                        nb::handle threads, nb::handle progress,
-                        nb::handle out) {
+Reader OpenMessage(const BufferView& buffer) {
+  return Unwrap(WithoutGil([&] { return Reader::FromMemory(buffer.span()); }));
+}
+
+// `src` is a path as bytes, or the content of a file as a memoryview.
+nb::object LoadFile(nb::handle src, nb::handle framework_name, nb::handle dtype,
+                    nb::handle base, nb::handle max_bytes, nb::handle threads,
+                    nb::handle progress, nb::handle out) {
   const Framework framework = ParseFramework(framework_name);
   ReadOptions options = ToReadOptions(dtype, max_bytes, threads, progress);
   options.base = ToBase(base);
-  if (!out.is_none()) return Fill(OpenFile(src), out, ToTargets(out), options);
-  const std::filesystem::path path = ToPath(src);
-  const Tree tree = Unwrap(WithoutGil([&] { return Load(path, options); }));
+  const BufferView content(src, PyBUF_SIMPLE);
+  const Reader reader = PyBytes_Check(src.ptr())
+                            ? OpenFile(nb::borrow<nb::bytes>(src))
+                            : OpenMessage(content);
+  if (!out.is_none()) return Fill(reader, out, ToTargets(out), options);
+  const Tree tree = Unwrap(WithoutGil([&] { return reader.ReadAll(options); }));
   return FromTree(tree, framework, options);
-}
-
-Reader OpenMessage(const BufferView& buffer) {
-  return Unwrap(WithoutGil([&] { return Reader::FromMemory(buffer.span()); }));
 }
 
 nb::object LoadViews(nb::handle message, Framework framework,
@@ -113,7 +116,7 @@ nb::dict MessageMetadata(nb::handle message) {
 
 void DefineReading(nb::module_& module) {
   using nb::arg;
-  module.def("load", &LoadFromPath, arg("src"), arg("framework").none(),
+  module.def("load", &LoadFile, arg("src"), arg("framework").none(),
              arg("dtype").none(), arg("base").none(), arg("max_bytes").none(),
              arg("threads").none(), arg("progress").none(), arg("out").none());
   module.def("file_metadata", &FileMetadata);

@@ -179,9 +179,7 @@ class Planner {
       payload.dtype = header.type.dtype;
       payload.order = header.order;
       payload.byte_order = header.type.byte_order;
-      items = [&archive = archive_, index = leaves[0]](const ArrayInfo&) {
-        return archive.Array(index);
-      };
+      items = ListArchive::Borrow(archive_, leaves[0]);
     } else {
       items = PackedItems(archive_, std::move(header), std::move(leaves));
     }

@@ -1,4 +1,4 @@
-"""Writing the formats of other libraries."""
+"""The formats of other libraries."""
 
 from __future__ import annotations
 
@@ -6,9 +6,9 @@ import functools
 import os
 import warnings
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
-from ndwire import _native
+from ndwire import _modes, _native
 
 if TYPE_CHECKING:
     from _typeshed import StrOrBytesPath
@@ -80,3 +80,13 @@ def export(
 ) -> None:
     """Writes `tree` as `convert` would write a file that held it."""
     _native.export(os.fsencode(dest), tree, {**locals(), "warn": _warn})
+
+
+def typed_metadata(src: StrOrBytesPath) -> dict[str, Any]:
+    """The metadata of a GGUF file, or an .ndw file made from one, with its types.
+
+    A value is a str, a NumPy scalar, or a NumPy array. `metadata` gives the same
+    as text.
+    """
+    with _modes.open(src) as file:
+        return _native.typed_metadata(file._reader())

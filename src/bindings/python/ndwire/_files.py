@@ -99,9 +99,9 @@ def load(
     """Reads a tree. Its arrays are verified, writable and own their memory.
 
     Args:
-        src: The path of an .ndw file, a safetensors file or a folder of
-            safetensors shards; or a binary file object with .ndw content, which
-            is read to its end.
+        src: A path, or a binary file object, which is read to its end. Its format
+            is told by content: .ndw, safetensors (or a folder of shards), npy,
+            npz, GGUF, a PyTorch checkpoint and more.
         framework: Whose arrays to return.
         dtype: A float type, to which float arrays are cast as they are decoded.
             Scalars keep their type.
@@ -122,29 +122,12 @@ def load(
         WrongBaseError: It is a delta, and `base` is missing or another.
         OSError: The system refused.
     """
+    arguments = (framework, dtype, base, max_bytes, threads, progress, out)
     if isinstance(src, _PATH_TYPES):
         with _naming(src):
-            return _native.load(
-                os.fsencode(src),
-                framework,
-                dtype,
-                base,
-                max_bytes,
-                threads,
-                progress,
-                out,
-            )
+            return _native.load(os.fsencode(src), *arguments)
     _require_binary_file(src, "read")
-    return _native.loads(
-        src.read(),
-        framework=framework,
-        dtype=dtype,
-        base=base,
-        max_bytes=max_bytes,
-        threads=threads,
-        progress=progress,
-        out=out,
-    )
+    return _native.load(memoryview(src.read()), *arguments)
 
 
 def metadata(
