@@ -34,10 +34,11 @@ absl::Status WriteNdw(const Reader& in, const std::filesystem::path& out,
 }
 
 bool RecognizeZip(const Input& input) {
-  // With a zero after it, the first would be the length of a safetensors
-  // header.
+  // The length of a safetensors header of 67 MB looks the same.
+  constexpr std::string_view kSafetensors("PK\3\4\0\0\0\0{", 9);
   return input.head.starts_with("PK\5\6") ||
-         (input.head.starts_with("PK\3\4") && input.head.find('\0') != 4);
+         (input.head.starts_with("PK\3\4") &&
+          !input.head.starts_with(kSafetensors));
 }
 
 absl::StatusOr<std::shared_ptr<const Archive>> ReadZip(const Input& input) {

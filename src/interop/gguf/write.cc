@@ -83,7 +83,7 @@ class Typer {
     if (!codec.lossy()) return plain;
     if (HasWholeBlocks(codec, array.shape))
       return static_cast<uint32_t>(codec.format);
-    Lose(descriptor.info.codec + " in rows that end within a block; kept exact",
+    Lose(CodecSpec(codec) + " in rows that end within a block; kept exact",
          array.name);
     return plain;
   }

@@ -89,7 +89,8 @@ void Entry::AddPart(Range range, uint32_t crc) const {
 
 absl::Status Entry::Verdict() const {
   const auto whole = parts_.find(0);
-  if (whole == parts_.end() || whole->second.end < size() ||
+  // torch can be told to write 0 for every CRC.
+  if (crc_ == 0 || whole == parts_.end() || whole->second.end < size() ||
       whole->second.crc == crc_) {
     return absl::OkStatus();
   }
