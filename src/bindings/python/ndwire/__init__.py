@@ -11,7 +11,7 @@ from types import ModuleType
 from ndwire import minmax8, ops
 from ndwire._array import Array
 from ndwire._codes import Codes
-from ndwire._convert import LossWarning, convert, export
+from ndwire._convert import LossWarning, convert, export, typed_metadata
 from ndwire._delta import apply
 from ndwire._edit import Editor, Rows, Writer
 from ndwire._files import load, metadata, save
@@ -70,6 +70,7 @@ __all__ = [
     "save",
     "send",
     "simd",
+    "typed_metadata",
 ]
 
 
