@@ -20,7 +20,7 @@ namespace ndwire {
 
 // What is being opened.
 struct Input {
-  static constexpr size_t kHeadBytes = 64;
+  static constexpr size_t kHeadBytes = 4096;
 
   std::shared_ptr<const Source> source;
   // Absent for bytes in memory, which have no files beside them.

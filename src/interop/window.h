@@ -9,6 +9,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <string_view>
 
 #include "absl/status/statusor.h"
 #include "src/core/status.h"
@@ -33,7 +34,13 @@ class Window {
   // `source` must outlive this. Nothing outside `range` is read ahead.
   Window(const Source& source, ByteRange range)
       : source_(source), range_(range) {}
-  explicit Window(const Source& source) : Window(source, {0, source.size()}) {}
+  explicit Window(const Source& source)
+      : Window(source, ByteRange{0, source.size()}) {}
+  // `head` is the first bytes of `source`, and must outlive this too.
+  Window(const Source& source, std::string_view head) : Window(source) {
+    blocks_[0].range = {0, head.size()};
+    blocks_[0].data = reinterpret_cast<const std::byte*>(head.data());
+  }
 
   const Source& source() const { return source_; }
 

@@ -185,7 +185,7 @@ def test_external_data_cannot_leave_the_folder(location):
     entry = model.graph.initializer[0].external_data[0]
     entry.value = absolute if location == "/" else location
     Path(path).write_bytes(model.SerializeToString())
-    with pytest.raises(ndwire.CorruptError, match='"w0".*model\'s folder'):
+    with pytest.raises(ndwire.CorruptError, match=r'"w0".*model.s folder'):
         ndwire.load(path)
 
 

@@ -91,7 +91,7 @@ public final class Nd4jPeer {
     return array.get(index);
   }
 
-  private static void save(String form, Path path) throws Exception {
+  private static void save(String form, Path path, Map<String, INDArray> arrays) throws Exception {
     if (form.equals("graph")) {
       SameDiff graph = SameDiff.create();
       arrays.forEach(
@@ -121,7 +121,6 @@ public final class Nd4jPeer {
   }
 
   private static void load(String form, Path path) throws Exception {
-    arrays.clear();
     if (form.equals("graph")) {
       for (SDVariable variable : SameDiff.fromFlatFile(path.toFile()).variables()) {
         boolean stored = variable.isConstant() || variable.getVariableType() == VariableType.VARIABLE;
@@ -133,7 +132,7 @@ public final class Nd4jPeer {
       }
     } else {
       ByteBuffer bytes = ByteBuffer.wrap(Files.readAllBytes(path));
-      arrays.put("0", Nd4j.createFromFlatArray(FlatArray.getRootAsFlatArray(bytes)));
+      arrays.put("" + arrays.size(), Nd4j.createFromFlatArray(FlatArray.getRootAsFlatArray(bytes)));
     }
   }
 
@@ -149,8 +148,22 @@ public final class Nd4jPeer {
         arrays.put(word[1], arrays.get(word[1]).permute(axes));
       }
       case "every-other" -> arrays.put(word[1], everyOther(arrays.get(word[1])));
-      case "save" -> save(word[1], Path.of(word[2]));
-      case "load" -> load(word[1], Path.of(word[2]));
+      case "save" -> save(word[1], Path.of(word[2]), arrays);
+      case "load" -> {
+        arrays.clear();
+        load(word[1], Path.of(word[2]));
+      }
+      // A file for each array, named by its position.
+      case "save-each" -> {
+        int position = 0;
+        for (INDArray array : arrays.values()) {
+          save(word[1], Path.of(word[2], "" + position++), Map.of("", array));
+        }
+      }
+      case "load-each" -> {
+        arrays.clear();
+        for (int i = 0; i < Integer.parseInt(word[3]); ++i) load(word[1], Path.of(word[2], "" + i));
+      }
       case "names" -> {
         return String.join("\t", arrays.keySet());
       }

@@ -130,7 +130,7 @@ absl::Status ReadArray(Window& window, uint64_t& position, RawLayout& raw) {
 }
 
 absl::Status AddArrays(const Input& input, ListArchive& archive) {
-  Window window(*input.source);
+  Window window(*input.source, input.head);
   List list;
   for (uint64_t position = 0; position < input.source->size();) {
     RawLayout raw = {.source = input.source, .byte_order = kBig};

@@ -153,7 +153,7 @@ absl::Status AddFlat(const FlatTable& table, Window& window,
 }
 
 bool RecognizeFlat(const Input& input) {
-  Window window(*input.source);
+  Window window(*input.source, input.head);
   const absl::StatusOr<FlatTable> root = FlatTable::Follow(window, 0);
   if (!root.ok() || !ReadByteOrder(*root).ok()) return false;
   const absl::StatusOr<uint64_t> place = root->Target(FlatArray::VT_SHAPE);
@@ -174,7 +174,7 @@ bool RecognizeFlat(const Input& input) {
 }
 
 absl::StatusOr<std::shared_ptr<const Archive>> OpenFlat(const Input& input) {
-  Window window(*input.source);
+  Window window(*input.source, input.head);
   return OpenTable(input.source, window, FlatTable::Follow(window, 0));
 }
 

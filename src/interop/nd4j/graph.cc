@@ -13,7 +13,7 @@ namespace {
 constexpr size_t kOffsetBytes = sizeof(uint32_t);
 
 absl::Status AddVariables(const Input& input, ListArchive& archive) {
-  Window window(*input.source);
+  Window window(*input.source, input.head);
   NDWIRE_ASSIGN_OR_RETURN(const FlatTable graph, FlatTable::Follow(window, 0));
   NDWIRE_ASSIGN_OR_RETURN(const ByteRange variables,
                           graph.Vector(FlatGraph::VT_VARIABLES, kOffsetBytes));
@@ -54,7 +54,7 @@ bool IsVariable(Window& window, const FlatTable& table) {
 }  // namespace
 
 bool RecognizeGraph(const Input& input) {
-  Window window(*input.source);
+  Window window(*input.source, input.head);
   const absl::StatusOr<FlatTable> root = FlatTable::Follow(window, 0);
   if (!root.ok() || !root->Has(FlatGraph::VT_VARIABLES)) return false;
   const absl::StatusOr<ByteRange> variables =

@@ -124,7 +124,7 @@ absl::Status AddModel(TensorLister& lister) {
 }  // namespace
 
 bool RecognizeModel(const Input& input) {
-  Window window(*input.source);
+  Window window(*input.source, input.head);
   const std::optional<proto::Glimpse> glimpse = proto::GlimpseAt(window);
   if (!glimpse || !glimpse->outline.Suits(kSchema) ||
       !glimpse->Find(M::kGraphFieldNumber)) {

@@ -50,7 +50,7 @@ constexpr Target kTarget = {
 }  // namespace
 
 bool RecognizeTensor(const Input& input) {
-  Window window(*input.source);
+  Window window(*input.source, input.head);
   const std::optional<proto::Glimpse> glimpse = proto::GlimpseAt(window);
   if (!glimpse || !glimpse->outline.Suits(kSchema)) return false;
   const proto::Field* field = glimpse->Find(T::kDataTypeFieldNumber);

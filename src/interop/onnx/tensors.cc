@@ -61,7 +61,7 @@ absl::StatusOr<uint64_t> ParseNumber(const Entry& entry) {
 
 TensorLister::TensorLister(const Input& input, std::string_view format)
     : input_(input),
-      window_(*input.source),
+      window_(*input.source, input.head),
       archive_(std::make_shared<ListArchive>(input.source->name(), format,
                                              input.source->size())) {}
 

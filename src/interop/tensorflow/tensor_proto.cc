@@ -123,7 +123,7 @@ absl::StatusOr<TextLayout> LocateContent(Window& window, ByteRange content,
 }
 
 absl::Status AddTensor(const Input& input, ListArchive& archive) {
-  Window window(*input.source);
+  Window window(*input.source, input.head);
   TensorProto tensor;
   NDWIRE_ASSIGN_OR_RETURN(
       const proto::LocatedFields fields,
@@ -177,7 +177,7 @@ absl::Status AddTensor(const Input& input, ListArchive& archive) {
 }  // namespace
 
 bool Recognize(const Input& input) {
-  Window window(*input.source);
+  Window window(*input.source, input.head);
   const std::optional<proto::Glimpse> glimpse = proto::GlimpseAt(window);
   const proto::Field* field =
       glimpse ? glimpse->Find(T::kDtypeFieldNumber) : nullptr;
