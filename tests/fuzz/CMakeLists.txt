@@ -1,5 +1,5 @@
 # npz is any zip file, so also PyTorch's; torch is its format from before zip.
-set(targets ndw safetensors npy npz torch nd4j samediff nd4j-binary subscripts)
+set(targets ndw safetensors npy npz torch gguf nd4j samediff nd4j-binary subscripts)
 if(NDWIRE_WITH_PROTOBUF)
   list(APPEND targets onnx onnx-tensor tensorflow)
 endif()
