@@ -20,4 +20,4 @@ ndwire_layer(format
     strings_frame.cc tree_frame.cc wrong_base.cc
     index_chain.cc tree_edits.cc plain_descriptor.cc
   USES ndwire_codec
-  PRIVATE $<BUILD_INTERFACE:ndwire_schema>)
+  PRIVATE $<BUILD_INTERFACE:ndwire_schema> absl::flat_hash_map absl::flat_hash_set)

@@ -2,17 +2,19 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
-#include <unordered_map>
 #include <utility>
 #include <variant>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "src/core/status.h"
 #include "src/format/flat.h"
 #include "src/format/limits.h"
+#include "src/format/same_key.h"
 #include "src/format/tree_frame.h"
 #include "src/scalar/little_endian.h"
 
@@ -106,11 +108,11 @@ struct TreeEditor::Container {
     *dict = std::move(kept);
   }
 
-  std::unordered_map<Key, size_t> keys;
+  absl::flat_hash_map<Key, size_t, SameKey, std::equal_to<Key>> keys;
   size_t text_keys = 0;
   // No shorter than an integer.
   size_t longest_key = 20;
-  std::unordered_map<size_t, std::unique_ptr<Container>> children;
+  absl::flat_hash_map<size_t, std::unique_ptr<Container>> children;
 };
 
 // The child of `parent` at `position`, or one that it would have under `key`.

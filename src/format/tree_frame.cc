@@ -6,12 +6,14 @@
 #include <string_view>
 #include <utility>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "schema/tree_generated.h"
 #include "src/core/status.h"
 #include "src/format/flat.h"
 #include "src/format/limits.h"
+#include "src/format/same_key.h"
 
 namespace ndwire {
 namespace {
@@ -24,17 +26,16 @@ static_assert(std::variant_size_v<Tree::Value> ==
               static_cast<size_t>(Kind::MAX) + 1);
 
 absl::Status CheckKeys(const Dict& dict) {
-  std::vector<const Key*> keys;
+  absl::flat_hash_set<const Key*, SameKey, SameKey> keys;
   keys.reserve(dict.items.size());
-  for (const auto& item : dict.items) keys.push_back(&item.first);
-  const auto value = [](const Key* key) -> const Key& { return *key; };
-  std::ranges::sort(keys, {}, value);
-  const auto repeated = std::ranges::adjacent_find(keys, {}, value);
-  if (repeated == keys.end()) return absl::OkStatus();
+  const auto repeated = std::ranges::find_if(dict.items, [&](const auto& item) {
+    return !keys.insert(&item.first).second;
+  });
+  if (repeated == dict.items.end()) return absl::OkStatus();
   return absl::InvalidArgumentError(absl::StrFormat(
       "a dict has the key %s twice",
       Quoted(std::visit([](const auto& key) { return absl::StrCat(key); },
-                        **repeated))));
+                        repeated->first))));
 }
 
 absl::Status CheckDigits(std::string_view digits) {

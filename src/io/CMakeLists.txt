@@ -5,7 +5,7 @@ ndwire_layer(io
     reader.cc scan.cc verify.cc walker.cc
     appender.cc chunk_values.cc container_writer.cc copy_archive.cc plan.cc
     repeated_rows.cc save.cc write_arrays.cc writer.cc
-    access.cc find_array.cc read_frames.cc read_slice.cc read_some.cc
+    access.cc find_array.cc read_frames.cc read_slice.cc read_tree.cc read_some.cc
     selection.cc
     array_list.cc edited_tree.cc editor.cc locked_file.cc plan_arrays.cc
     compare.cc compare_arrays.cc read_codes.cc

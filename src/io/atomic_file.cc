@@ -101,6 +101,13 @@ absl::StatusOr<std::unique_ptr<AtomicFile>> AtomicFile::Create(
   return out;
 }
 
+bool AtomicFile::Replaces(const fs::path& path) {
+  std::error_code ignored;  // Create reports the cause.
+  const fs::file_status status = fs::status(path, ignored);
+  return (!fs::exists(status) || fs::is_regular_file(status)) &&
+         FollowLinks(path);
+}
+
 AtomicFile::~AtomicFile() {
   if (!temporary_.empty()) unlinkat(folder_.get(), temporary_.c_str(), 0);
 }

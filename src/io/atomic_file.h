@@ -27,6 +27,8 @@ class AtomicFile final : public Sink {
   static absl::StatusOr<std::unique_ptr<AtomicFile>> Create(
       const std::filesystem::path& path, bool sync);
   ~AtomicFile() override;
+  // Whether `path` is untouched until Commit, and not written directly.
+  static bool Replaces(const std::filesystem::path& path);
 
   bool seekable() const override { return static_cast<bool>(folder_); }
   absl::Status Write(uint64_t offset,

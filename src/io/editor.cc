@@ -48,24 +48,20 @@ class Editor::Impl {
     NDWIRE_RETURN_IF_ERROR(Prepare(/*needs_tree=*/!IsPlainArray(value)));
     EditedTree::Step step;
     std::vector<NamedTensor> arrays;
-    std::vector<ArrayJob> jobs;
+    std::optional<ArrayJobs> jobs;
     NDWIRE_RETURN_IF_ERROR(InFile([&]() -> absl::Status {
       NDWIRE_ASSIGN_OR_RETURN(step, Plan(name, &value));
       NDWIRE_ASSIGN_OR_RETURN(arrays, FlattenAt(name, value));
       NDWIRE_RETURN_IF_ERROR(CheckFree(arrays, step.dropped));
-      jobs.resize(arrays.size());
-      return PlanArrays(arrays, *planner_, jobs);
+      return jobs.emplace(arrays).Plan(*planner_);
     }()));
 
     NDWIRE_RETURN_IF_ERROR(file_->StartAppend());
     Appender out(*file_, end_);
     ContainerWriter container(out, /*file=*/true);
-    ProgressMeter meter(options_.progress, 0);
-    for (const ArrayJob& job : jobs) {
-      meter.Expect(job.descriptor.info.decoded_bytes);
-    }
+    ProgressMeter meter(options_.progress, jobs->decoded_bytes());
     NDWIRE_RETURN_IF_ERROR(
-        WriteArrays(jobs, container, options_.threads, meter));
+        WriteArrays(jobs->jobs(), container, options_.threads, meter));
     NDWIRE_RETURN_IF_ERROR(meter.Add(0, 0));
     NDWIRE_RETURN_IF_ERROR(out.Flush());
     NDWIRE_RETURN_IF_ERROR(

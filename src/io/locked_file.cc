@@ -123,6 +123,11 @@ absl::Status LockedFile::ReadContents(bool begin) {
         name_ + ": it is a message, which has no index; convert it first");
   }
   if (header.committed != 0) committed_ = header.committed;
+  // What else follows is an append that failed, and is written over.
+  if (all->Read(committed_, magic).ok() && LooksLikeNdw(magic)) {
+    return absl::InvalidArgumentError(
+        name_ + ": it holds several files in a row; convert it first");
+  }
   return absl::OkStatus();
 }
 

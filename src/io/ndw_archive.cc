@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/container/flat_hash_set.h"
 #include "src/core/status.h"
 #include "src/format/frame.h"
 #include "src/format/index.h"
@@ -113,6 +114,31 @@ class NdwArchive final : public Archive {
     return absl::OkStatus();
   }
 
+  absl::Status CheckUnlistedChunks() const {
+    Index scanned;
+    // A failure is CheckStructure's to tell.
+    if (!header_.file ||
+        ScanFrames(*source_, header_, scanned, &index_).value_or(1) == 1) {
+      return absl::OkStatus();
+    }
+    absl::flat_hash_set<uint64_t> listed;
+    for (size_t i = 0; i < size(); ++i) listed.insert(index_[i].payload);
+    Scratch scratch;
+    for (size_t i = 0; i < scanned.size(); ++i) {
+      const std::span<const uint32_t> sizes = scanned[i].chunk_sizes;
+      if (sizes.empty() || listed.contains(scanned[i].payload)) continue;
+      NDWIRE_ASSIGN_OR_RETURN(const auto array,
+                              NdwArray::Open(*source_, end_, scanned, i));
+      for (size_t chunk = 0; chunk < sizes.size(); ++chunk) {
+        NDWIRE_ASSIGN_OR_RETURN(const std::span room,
+                                scratch.Get(sizes[chunk]));
+        NDWIRE_RETURN_IF_ERROR(
+            InArray(array->ReadStored(chunk, room), array->info().name));
+      }
+    }
+    return absl::OkStatus();
+  }
+
  private:
   // An append may have renamed the array.
   static bool Agree(const Index::Array& a, const Index::Array& b,
@@ -149,6 +175,13 @@ absl::StatusOr<std::shared_ptr<const Archive>> OpenNdw(
   auto archive = std::make_shared<NdwArchive>(std::move(source));
   NDWIRE_RETURN_IF_ERROR(Annotate(archive->Open(), archive->name()));
   return archive;
+}
+
+absl::Status CheckUnlistedChunks(const Archive& archive) {
+  const auto* file = dynamic_cast<const NdwArchive*>(&archive);
+  if (file == nullptr) return absl::OkStatus();
+  return Annotate(file->CheckUnlistedChunks(),
+                  "in what edits have left behind, which compact drops");
 }
 
 absl::StatusOr<NdwFile> OpenNdwFile(std::shared_ptr<const Source> source) {

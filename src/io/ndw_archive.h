@@ -21,7 +21,10 @@ bool LooksLikeNdw(std::span<const std::byte> head);
 absl::StatusOr<std::shared_ptr<const Archive>> OpenNdw(
     std::shared_ptr<const Source> source);
 
-// The same, with what an edit needs to know.
+// Checks the chunks that edits have left behind, if `archive` is an .ndw file.
+absl::Status CheckUnlistedChunks(const Archive& archive);
+
+// OpenNdw, with what an edit needs to know.
 struct NdwFile {
   std::shared_ptr<const Archive> archive;
   std::shared_ptr<const Index> index;

@@ -241,52 +241,6 @@ absl::StatusOr<std::vector<Tensor>> ReadParts(std::span<const ArrayPart> parts,
   return tensors;
 }
 
-absl::StatusOr<Tree> ReadTree(const Archive& archive,
-                              const ReadOptions& options, PartsReader read) {
-  NDWIRE_ASSIGN_OR_RETURN(std::optional<Tree> skeleton, archive.Skeleton());
-  absl::InlinedVector<std::unique_ptr<StoredArray>, 1> arrays(archive.size());
-  absl::InlinedVector<size_t, 1> part_of(archive.size());
-  absl::InlinedVector<ArrayPart, 1> parts;
-  std::vector<bool> scalars;
-  if (options.dtype || options.device.gpu()) {
-    NDWIRE_ASSIGN_OR_RETURN(scalars, FindScalars(archive));
-  }
-  for (size_t i = 0; i < arrays.size(); ++i) {
-    NDWIRE_ASSIGN_OR_RETURN(arrays[i], archive.Array(i));
-    const ArrayInfo& info = arrays[i]->info();
-    NDWIRE_RETURN_IF_ERROR(InArray(info.readable, info.name));
-    if (info.tied_to) continue;
-    part_of[i] = parts.size();
-    parts.push_back({arrays[i].get(), Box::Whole(info.shape),
-                     !scalars.empty() && !scalars[i]});
-  }
-  for (size_t i = 0; i < arrays.size(); ++i) {
-    const std::optional<std::string>& tied_to = arrays[i]->info().tied_to;
-    if (!tied_to) continue;
-    NDWIRE_ASSIGN_OR_RETURN(const std::optional<size_t> target,
-                            archive.Find(*tied_to));
-    part_of[i] = part_of[target.value_or(i)];
-    if (options.device.gpu() && scalars[i]) parts[part_of[i]].cast = false;
-  }
-  NDWIRE_ASSIGN_OR_RETURN(const std::vector<Tensor> tensors,
-                          read(parts, options));
-  // Last, when what it reads is in the page cache.
-  NDWIRE_RETURN_IF_ERROR(archive.CheckStructure());
-
-  if (skeleton) {
-    NDWIRE_RETURN_IF_ERROR(ForEachLeaf(
-        archive, *skeleton,
-        [&](Tensor& leaf, size_t index) { leaf = tensors[part_of[index]]; }));
-    return *std::move(skeleton);
-  }
-  Dict dict;
-  dict.items.reserve(arrays.size());
-  for (size_t i = 0; i < arrays.size(); ++i) {
-    dict.items.emplace_back(arrays[i]->info().name, tensors[part_of[i]]);
-  }
-  return Tree(std::move(dict));
-}
-
 absl::Status ForEachLeaf(const Archive& archive, Tree& skeleton,
                          absl::FunctionRef<void(Tensor&, size_t)> visit) {
   const auto visit_any = [&](Tensor& leaf, size_t index, bool /*scalar*/) {

@@ -15,6 +15,7 @@
 #include "src/io/ndw_archive.h"
 #include "src/io/read_arrays.h"
 #include "src/io/read_boxes.h"
+#include "src/io/read_tree.h"
 #include "src/io/short_path.h"
 #include "src/io/verify.h"
 
@@ -157,7 +158,7 @@ absl::Status Reader::ReadInto(std::span<const NamedTensor> arrays,
 
 absl::StatusOr<Tree> Reader::ReadAll(const ReadOptions& options) const {
   return InFile(*archive_,
-                ReadTree(*BindBase(archive_, options.base), options));
+                ReadTreeInBatches(*BindBase(archive_, options.base), options));
 }
 
 std::vector<absl::Status> Reader::Verify(const ReadOptions& options) const {

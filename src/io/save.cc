@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <cstring>
 #include <limits>
+#include <optional>
+#include <string>
 #include <utility>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
-#include "absl/container/inlined_vector.h"
 #include "absl/strings/str_format.h"
 #include "ndwire/ndwire.h"
 #include "src/core/status.h"
@@ -20,7 +20,7 @@
 #include "src/io/base_arrays.h"
 #include "src/io/container_writer.h"
 #include "src/io/plan.h"
-#include "src/io/same_view.h"
+#include "src/io/plan_arrays.h"
 #include "src/io/short_path.h"
 #include "src/io/write_arrays.h"
 
@@ -30,41 +30,30 @@ namespace {
 // A tree that has passed every check, ready to be written.
 class TreePlan {
  public:
-  TreePlan(const WriteOptions& options, bool file)
-      : options_(options), file_(file) {}
+  // With `in_batches`, only the first arrays are checked before any is written.
+  // So many jobs would take more memory, and time, than small arrays do.
+  TreePlan(const WriteOptions& options, bool file, bool in_batches = false)
+      : options_(options),
+        file_(file),
+        batch_(in_batches ? kArraysAtOnce : SIZE_MAX) {}
 
   absl::Status Make(const Tree& tree) {
-    NDWIRE_ASSIGN_OR_RETURN(Planner planner, Planner::Create(options_, file_));
+    planner_ = Planner::Create(options_, file_);
+    NDWIRE_RETURN_IF_ERROR(planner_.status());
     NDWIRE_ASSIGN_OR_RETURN(arrays_, Flatten(tree));
-    if (arrays_.size() == 1) planner.ExpectOneArray();
+    if (arrays_.size() == 1) planner_->ExpectOneArray();
     NDWIRE_RETURN_IF_ERROR(
         CheckLimit("the number of arrays", arrays_.size(), kMaxArrays));
     NDWIRE_ASSIGN_OR_RETURN(bodies_.tree, EncodeTree(tree));
     NDWIRE_ASSIGN_OR_RETURN(bodies_.metadata,
                             EncodeMetadata(options_.metadata));
-
-    absl::flat_hash_map<const Tensor*, std::string_view, SameView, SameView>
-        first_names;
-    jobs_.reserve(arrays_.size());
-    for (const auto& [name, tensor] : arrays_) {
-      ArrayJob& job = jobs_.emplace_back();
-      if (arrays_.size() > 1 && tensor.size() > 0) {
-        const auto [first, is_new] = first_names.try_emplace(&tensor, name);
-        if (!is_new) {
-          NDWIRE_RETURN_IF_ERROR(
-              planner.PlanTie(name, tensor.rank(), first->second, job));
-          continue;
-        }
-      }
-      NDWIRE_RETURN_IF_ERROR(planner.PlanTensor(name, tensor, job));
-      decoded_bytes_ += job.descriptor.info.decoded_bytes;
-    }
-    return planner.CheckRulesUsed();
+    jobs_.emplace(arrays_);
+    return PlanBatch();
   }
 
   absl::StatusOr<size_t> MessageBound() const {
     uint64_t bound = ContainerWriter::MessageOverhead(bodies_);
-    for (const ArrayJob& job : jobs_) {
+    for (const ArrayJob& job : jobs_->jobs()) {
       bound += StoredBound(job);
       NDWIRE_RETURN_IF_ERROR(CheckLimit("the size of a message", bound,
                                         std::numeric_limits<ptrdiff_t>::max()));
@@ -72,29 +61,42 @@ class TreePlan {
     return bound;
   }
 
-  absl::Status Write(Appender& out) const {
+  absl::Status Write(Appender& out, std::string_view name = {}) {
     ContainerWriter container(out, file_);
-    ProgressMeter meter(options_.progress, decoded_bytes_);
+    ProgressMeter meter(options_.progress, jobs_->decoded_bytes());
     NDWIRE_RETURN_IF_ERROR(container.Start());
-    NDWIRE_RETURN_IF_ERROR(
-        WriteArrays(jobs_, container, options_.threads, meter));
+    while (true) {
+      NDWIRE_RETURN_IF_ERROR(
+          WriteArrays(jobs_->jobs(), container, options_.threads, meter));
+      if (jobs_->all_planned()) break;
+      const uint64_t expected = jobs_->decoded_bytes();
+      jobs_->Drop();
+      NDWIRE_RETURN_IF_ERROR(Annotate(PlanBatch(), name));
+      meter.Expect(jobs_->decoded_bytes() - expected);
+    }
     NDWIRE_RETURN_IF_ERROR(meter.Add(0, 0));
     return container.Finish(bodies_);
   }
 
-  absl::Status Write(Sink& sink) const {
+  absl::Status Write(Sink& sink, std::string_view name = {}) {
     Appender out(sink);
-    NDWIRE_RETURN_IF_ERROR(Write(out));
+    NDWIRE_RETURN_IF_ERROR(Write(out, name));
     return sink.Commit();
   }
 
  private:
+  absl::Status PlanBatch() {
+    NDWIRE_RETURN_IF_ERROR(jobs_->Plan(*planner_, batch_));
+    return jobs_->all_planned() ? planner_->CheckRulesUsed() : absl::OkStatus();
+  }
+
   const WriteOptions& options_;
   bool file_;
+  size_t batch_;
+  absl::StatusOr<Planner> planner_;
   std::vector<NamedTensor> arrays_;
-  absl::InlinedVector<ArrayJob, 1> jobs_;
+  std::optional<ArrayJobs> jobs_;
   SideBodies bodies_;
-  uint64_t decoded_bytes_ = 0;
 };
 
 absl::StatusOr<std::span<std::byte>> RoomFrom(const Allocator& allocate,
@@ -111,11 +113,12 @@ absl::StatusOr<std::span<std::byte>> RoomFrom(const Allocator& allocate,
 absl::Status Save(const std::filesystem::path& path, const Tree& tree,
                   const WriteOptions& options) {
   NDWIRE_RETURN_IF_ERROR(CheckKeepsBase(options.base, path));
-  TreePlan plan(options, /*file=*/true);
-  NDWIRE_RETURN_IF_ERROR(Annotate(plan.Make(tree), Printable(path.native())));
+  const std::string name = Printable(path.native());
+  TreePlan plan(options, /*file=*/true, AtomicFile::Replaces(path));
+  NDWIRE_RETURN_IF_ERROR(Annotate(plan.Make(tree), name));
   NDWIRE_ASSIGN_OR_RETURN(const auto file,
                           AtomicFile::Create(path, options.sync));
-  return plan.Write(*file);
+  return plan.Write(*file, name);
 }
 
 absl::Status Save(const Writer::Output& output, const Tree& tree,

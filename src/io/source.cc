@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstdlib>
 #include <cstring>
 #include <limits>
@@ -15,6 +16,7 @@
 #include "src/core/status.h"
 #include "src/format/frame.h"
 #include "src/io/file_descriptor.h"
+#include "src/io/read_ahead.h"
 
 namespace ndwire {
 namespace {
@@ -112,6 +114,13 @@ class FileSource final : public Source {
   }
 
   absl::Status Fetch(uint64_t offset, std::span<std::byte> out) const override {
+    return ReadAhead::Read(number_, size(), offset, out,
+                           [&](uint64_t at, std::span<std::byte> room) {
+                             return ReadAt(at, room);
+                           });
+  }
+
+  absl::Status ReadAt(uint64_t offset, std::span<std::byte> out) const {
     while (!out.empty()) {
       const ssize_t count = Uninterrupted([&] {
         return pread(file_->get(), out.data(),
@@ -126,6 +135,8 @@ class FileSource final : public Source {
     return absl::OkStatus();
   }
 
+  static inline std::atomic<uint64_t> count_ = 0;
+  const uint64_t number_ = ++count_;
   std::shared_ptr<const FileDescriptor> file_;
   uint64_t committed_;
   mutable std::mutex mutex_;

@@ -9,6 +9,7 @@
 #include "src/core/status.h"
 #include "src/core/threads.h"
 #include "src/format/limits.h"
+#include "src/io/ndw_archive.h"
 #include "src/io/ndw_array.h"
 #include "src/io/pipeline.h"
 #include "src/io/read_arrays.h"
@@ -154,6 +155,7 @@ std::vector<absl::Status> VerifyArchive(const Archive& archive,
   }
   // One damaged frame can fail more than one of these in the same words.
   note(archive.CheckStructure());
+  note(CheckUnlistedChunks(archive));
   note(CheckTree(archive));
   note(archive.origins().status());
   note(meter.Add(0, 0));
