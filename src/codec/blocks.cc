@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <cstring>
 #include <limits>
+#include <optional>
 
 #include "absl/strings/str_format.h"
 #include "src/codec/cursor.h"
@@ -67,6 +68,10 @@ class Pieces {
   // Where the head of a row is, if it has one.
   size_t RowOffset(size_t row) const {
     return info_.chunk_head() + row * row_bytes_;
+  }
+  // Where the piece starts in its row number `i`.
+  size_t Offset(const Piece& piece, size_t i) const {
+    return RowOffset(piece.row + i) + info_.row_bytes(piece.column);
   }
 
   // Heads must have been written. False if a value is not finite.
@@ -131,10 +136,6 @@ class Pieces {
  private:
   size_t Padded(size_t count) const {
     return (count + info_.values - 1) / info_.values * info_.values;
-  }
-  // Where the piece starts in its row number `i`.
-  size_t Offset(const Piece& piece, size_t i) const {
-    return RowOffset(piece.row + i) + info_.row_bytes(piece.column);
   }
   // What the kernels take as `scale`.
   float Scale(const uint8_t* chunk, size_t row) const {
@@ -205,6 +206,32 @@ LossyChunk EncodeBlocks(BlockFormat format, const ChunkType& type,
   LossyChunk result = {Info(format).chunk_bytes(count, type.row)};
   if (Info(format).chunk_head() != 0) WriteBlocksHead(format, ranges[0], chunk);
 
+  const auto code = [&](const Piece& piece, const std::byte* given,
+                        const std::byte* floats) -> simd::Distance {
+    const size_t size = piece.size();
+    const auto read_ahead = [&](size_t passes) {
+      return simd::ReadAhead(given + size * width, size * width,
+                             passes * size * sizeof(float));
+    };
+    if (pieces.whole_blocks()) {
+      const std::optional<simd::Distance> distance = simd::QuantizeAndMeasure(
+          format, dtype, floats, size, chunk + pieces.Offset(piece, 0),
+          read_ahead(1));
+      if (distance) return *distance;
+    }
+    simd::ReadAhead ahead = read_ahead(2);
+    if (!pieces.Quantize(piece, floats, chunk, ahead))
+      return {std::numeric_limits<double>::infinity()};
+    pieces.Dequantize(piece, chunk, decoded.bytes);
+    if (dtype != DType::kFloat32)
+      from_float(decoded.bytes, rounded.bytes, size);
+    if (dtype == DType::kFloat64)
+      return simd::MeasureDistance(dtype, given, rounded.bytes, size, ahead);
+    if (dtype != DType::kFloat32) to_float(rounded.bytes, decoded.bytes, size);
+    return simd::MeasureDistance(DType::kFloat32, floats, decoded.bytes, size,
+                                 ahead);
+  };
+
   for (Piece piece; pieces.Next(piece);) {
     const size_t size = piece.size();
     const std::byte* const given = &values[pieces.First(piece) * width];
@@ -222,20 +249,7 @@ LossyChunk EncodeBlocks(BlockFormat format, const ChunkType& type,
       to_float(given, widened.bytes, size);
       floats = widened.bytes;
     }
-    simd::ReadAhead ahead(given + size * width, size * width,
-                          2 * size * sizeof(float));
-    simd::Distance distance = {std::numeric_limits<double>::infinity()};
-    if (pieces.Quantize(piece, floats, chunk, ahead)) {
-      pieces.Dequantize(piece, chunk, decoded.bytes);
-      if (dtype != DType::kFloat32)
-        from_float(decoded.bytes, rounded.bytes, size);
-      if (width < sizeof(float)) to_float(rounded.bytes, decoded.bytes, size);
-      distance =
-          dtype == DType::kFloat64
-              ? simd::MeasureDistance(dtype, given, rounded.bytes, size, ahead)
-              : simd::MeasureDistance(DType::kFloat32, floats, decoded.bytes,
-                                      size, ahead);
-    }
+    const simd::Distance distance = code(piece, given, floats);
     if (!std::isfinite(distance.max)) {
       return {.refused = pieces.First(piece) + FindCulprit(floats, size)};
     }

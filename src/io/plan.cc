@@ -108,7 +108,8 @@ Codec Planner::CodecFor(const std::string& name, bool* by_rule) {
     if (!Matches(options_->rules[i].glob, name)) continue;
     codec = rule_codecs_[i];
     rules_used_[i] = true;
-    if (by_rule != nullptr) *by_rule = true;
+    // After other rules, "*" is how Python's dict says "the rest".
+    if (by_rule != nullptr) *by_rule = i == 0 || options_->rules[i].glob != "*";
   }
   return codec;
 }
