@@ -16,6 +16,8 @@ namespace {
 
 // For a box that is many runs of the output: the larger, the longer each run.
 constexpr uint64_t kScatteredBoxBytes = uint64_t{32} << 20;
+// For elements that need no decoding, and so no room in the cache.
+constexpr uint64_t kReadyBoxBytes = uint64_t{16} << 20;
 
 // One array, cut into the boxes that are decoded and written as one.
 struct Job {
@@ -83,13 +85,13 @@ Dims Widen(Dims box, const Dims& shape, const Payload& payload,
 // Whole chunks, so that none is decoded twice. A pipe leaves no choice: it
 // takes bands.
 ChunkGrid ChooseBoxes(const ArrayInfo& info, const Payload& payload,
-                      const Dims& strides, bool seekable) {
+                      const Dims& strides, bool seekable, bool ready) {
   if (info.decoded_bytes == 0) return {};
   const auto grid = [&](const Dims& unit, uint64_t bytes) {
     return ChunkGrid(info.shape, strides,
                      Widen(unit, info.shape, payload, bytes));
   };
-  ChunkGrid bands = grid(info.chunk_shape, kBandBytes);
+  ChunkGrid bands = grid(info.chunk_shape, ready ? kReadyBoxBytes : kBandBytes);
   if (bands.banded()) return bands;
   return grid(seekable ? info.chunk_shape : Dims(info.shape.size(), 1),
               kScatteredBoxBytes);
@@ -112,9 +114,10 @@ absl::StatusOr<Job> MakeJob(const Archive& archive, const Payload& payload,
   NDWIRE_RETURN_IF_ERROR(Annotate(array.status(), archive.name()));
   const ArrayInfo& info = (*array)->info();
   Dims strides = DenseStrides(info.shape, payload.order);
-  ChunkGrid boxes = ChooseBoxes(info, payload, strides, seekable);
-  const std::byte* ready =
-      boxes.banded() ? ReadyBytes(**array, payload) : nullptr;
+  const std::byte* ready = ReadyBytes(**array, payload);
+  ChunkGrid boxes =
+      ChooseBoxes(info, payload, strides, seekable, ready != nullptr);
+  if (!boxes.banded()) ready = nullptr;
   return Job{&payload, *std::move(array), std::move(strides), std::move(boxes),
              ready};
 }

@@ -139,6 +139,17 @@ absl::Status AtomicFile::Write(uint64_t offset,
   return absl::OkStatus();
 }
 
+// Writes into blocks that exist already are about half again as fast.
+void AtomicFile::Reserve([[maybe_unused]] uint64_t size) {
+#ifdef FALLOC_FL_KEEP_SIZE
+  constexpr uint64_t kLeastBytes = uint64_t{4} << 20;
+  if (!seekable() || size < kLeastBytes) return;
+  // If there is no room, a write will say so.
+  std::ignore =
+      fallocate(file_.get(), FALLOC_FL_KEEP_SIZE, 0, static_cast<off_t>(size));
+#endif
+}
+
 // Has the disk work while the rest is coded, so that little is left for fsync.
 void AtomicFile::StartWriteBack([[maybe_unused]] uint64_t end) {
 #ifdef SYNC_FILE_RANGE_WRITE

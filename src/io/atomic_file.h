@@ -35,6 +35,9 @@ class AtomicFile final : public Sink {
                      std::span<const std::byte> bytes) override;
   absl::Status Commit() override;
 
+  // A hint that the file will have at least `size` bytes.
+  void Reserve(uint64_t size);
+
  private:
   AtomicFile() = default;
 

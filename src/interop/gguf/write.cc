@@ -236,6 +236,7 @@ absl::Status WriteFile(const Archive& archive, const Contents& contents,
   }
   NDWIRE_ASSIGN_OR_RETURN(const auto sink,
                           AtomicFile::Create(out, options.sync));
+  sink->Reserve(end);
   NDWIRE_RETURN_IF_ERROR(
       sink->Write(0, std::as_bytes(std::span(file.header_bytes))));
   NDWIRE_RETURN_IF_ERROR(

@@ -58,6 +58,7 @@ absl::Status Write(const Reader& in, const std::filesystem::path& out,
   ProgressMeter meter(options.write.progress, file.item_bytes);
   NDWIRE_ASSIGN_OR_RETURN(const auto sink,
                           AtomicFile::Create(out, options.write.sync));
+  sink->Reserve(file.payload.prefix.size() + file.item_bytes);
   NDWIRE_RETURN_IF_ERROR(WritePayloads(*plan.items, {&file.payload, 1}, *sink,
                                        options.write.threads, meter));
   return FinishFile(in.archive(), *sink, meter);
@@ -70,8 +71,9 @@ absl::Status WriteZipped(const Reader& in, const std::filesystem::path& out,
                           MakePlan(in.archive(), kNpz, options));
   const absl::StatusOr<std::vector<zip::NewFile>> entries = ListEntries(plan);
   NDWIRE_RETURN_IF_ERROR(Annotate(entries.status(), in.archive().name()));
-  ProgressMeter meter(options.write.progress, 0);
-  for (const zip::NewFile& entry : *entries) meter.Expect(entry.size);
+  uint64_t total = 0;
+  for (const zip::NewFile& entry : *entries) total += entry.size;
+  ProgressMeter meter(options.write.progress, total);
   NDWIRE_ASSIGN_OR_RETURN(const auto sink,
                           AtomicFile::Create(out, options.write.sync));
   if (!sink->seekable()) {
@@ -79,6 +81,7 @@ absl::Status WriteZipped(const Reader& in, const std::filesystem::path& out,
         absl::StrFormat("%s: npz needs a file, and cannot go into a pipe",
                         Printable(out.native())));
   }
+  if (!deflate) sink->Reserve(total);
 
   PayloadReader reader(*plan.items);
   std::optional<size_t> current;
