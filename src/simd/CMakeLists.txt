@@ -2,7 +2,7 @@ ndwire_layer(simd
   SOURCES arithmetic.cc compare.cc reduce.cc cast.cc checksum.cc copy.cc target.cc
           fields.cc join.cc levels.cc planes.cc predict.cc sparse.cc
           cells.cc changes.cc grid.cc trellis.cc
-          dequantize.cc measure.cc quantize.cc
+          crc32.cc dequantize.cc measure.cc quantize.cc
   USES ndwire_scalar
   PRIVATE ndwire_hwy ndwire_xxhash)
 

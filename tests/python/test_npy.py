@@ -203,6 +203,14 @@ def test_a_flipped_bit_never_gives_other_values(save):
             assert_same(got[name], want[name])
 
 
+def test_crcs_of_every_length_agree_with_zlibs():
+    sizes = [*range(1000, 1300), 70_001]
+    want = {str(size): random_array("u1", (size,), size) for size in sizes}
+    out = io.BytesIO()
+    np.savez(out, **want)
+    assert_same(ndwire.load(io.BytesIO(out.getvalue())), want)
+
+
 def test_the_crc_is_checked_across_threads(tmp_path, large):
     np.savez(tmp_path / "a.npz", c=large["c"])
     with open(tmp_path / "a.npz", "r+b") as file:

@@ -10,12 +10,22 @@
 #include "src/core/status.h"
 #include "src/format/chunk_grid.h"
 #include "src/io/pipeline.h"
+#include "src/simd/crc32.h"
 
 namespace ndwire::zip {
 namespace {
 
 // Scattered reads are not remembered beyond this; Check reads them again.
 constexpr size_t kMaxParts = 4096;
+
+// Many times as fast as zlib's.
+uint32_t Crc32(std::span<const std::byte> bytes) {
+  simd::FoldedBytes folded;
+  const size_t done = simd::FoldForCrc32(bytes, folded);
+  const uint32_t crc =
+      done == 0 ? 0 : libdeflate_crc32(0, folded.data(), folded.size());
+  return libdeflate_crc32(crc, bytes.data() + done, bytes.size() - done);
+}
 
 }  // namespace
 
@@ -29,9 +39,8 @@ absl::Status Entry::Fetch(uint64_t offset, std::span<std::byte> out) const {
   for (Range gap = FirstGap(offset, end); gap.first < gap.second;
        gap = FirstGap(gap.second, end)) {
     lock.unlock();
-    // Several times as fast as zlib's.
     const uint32_t crc =
-        libdeflate_crc32(0, &out[gap.first - offset], gap.second - gap.first);
+        Crc32(out.subspan(gap.first - offset, gap.second - gap.first));
     lock.lock();
     if (FirstGap(gap.first, gap.second) == gap) AddPart(gap, crc);
   }
