@@ -22,6 +22,7 @@ SUITES = (
     "fields",
     "network",
     "deltas",
+    "foreign",
     "foreign_protos",
 )
 
