@@ -21,6 +21,7 @@ def apply(
     tree: object,
     delta: StrOrBytesPath | SupportsRead[bytes] | ReadableBuffer,
     *,
+    framework: _native._Framework = "numpy",
     max_bytes: int | None = None,
     threads: int | None = None,
     progress: Callable[[int, int], object] | None = None,
@@ -36,6 +37,7 @@ def apply(
     Args:
         tree: The delta's base, with writable NumPy or torch arrays.
         delta: A message, a path or a binary file object. It need not be a delta.
+        framework: Of the new arrays. It is "torch" if `tree` holds a tensor.
         max_bytes: The most that the new arrays may take.
         threads: By default, every core that the process may use.
         progress: As for `save`. It follows the check; the change is not stopped.
@@ -48,7 +50,6 @@ def apply(
     own = dict(_arrays(tree, None))
     torch = sys.modules.get("torch")
     targets = dict(own)
-    framework = "numpy"
     for name, array in own.items():
         if torch is not None and isinstance(array, torch.Tensor):
             framework = "torch"

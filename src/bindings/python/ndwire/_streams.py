@@ -81,7 +81,9 @@ def recv(
     if max_bytes is None:
         max_bytes = _native.default_receive_limit()
     encoded = _native.receive_bytes(_reader(src), max_bytes)
-    tree = apply(into, encoded, max_bytes=max_bytes, threads=threads)
+    tree = apply(
+        into, encoded, framework=framework, max_bytes=max_bytes, threads=threads
+    )
     return (tree, _native.message_metadata(encoded)) if with_metadata else tree
 
 
