@@ -22,7 +22,7 @@ _TOPICS = ("execmodel", "exceptions", "objects", "import")
 _TOKENS = 256
 
 _GOALS = {
-    "size": "every array within 1% of B, for B from 2 to 12",
+    "size": "every array within 1% of B, or smaller and exact, for B from 2 to 12",
     "q4_0": "2.5x less squared error (aim 3.5x)",
     "q4_k": "1.8x less (aim 2.4x)",
     "q8_0": "2.5x less (aim 3.5x)",
@@ -119,11 +119,14 @@ def _memcpy(arrays: Arrays, runs: int) -> float:
 
 
 def _worst_size(arrays: Arrays) -> float:
-    return max(
-        abs(8 * len(ndwire.dumps(array, codec=f"bits:{bits}")) / array.size / bits - 1)
-        for bits in _SIZES
-        for array in arrays.values()
-    )
+    def off(array: models.Array, bits: float) -> float:
+        message = ndwire.dumps(array, codec=f"bits:{bits}")
+        share = 8 * len(message) / array.size / bits - 1
+        # Weights of 16 bits fit in fewer than 12 without any loss.
+        exact = share < -0.01 and np.array_equal(ndwire.loads(message), array)
+        return 0 if exact else abs(share)
+
+    return max(off(array, bits) for bits in _SIZES for array in arrays.values())
 
 
 def _measure(

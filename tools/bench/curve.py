@@ -11,6 +11,15 @@ from bench.report import Report
 _SIZES = (2, 2.5, 3, 3.5, 4, 4.5, 5, 6, 7, 8, 9)
 _FIXED = ("nf4", "nvfp4", "fp8", "int8")
 _VALUES = 2**22
+# Where a label stands, in points from its mark.
+_CROWDED = {
+    "nvfp4": (22, 34),
+    "nf4": (40, 24),
+    "q4_0": (56, 16),
+    "iq4_nl": (70, -12),
+    "q4_k": (-30, -42),
+    "iq4_xs": (-56, -26),
+}
 CHART = Path("build/error-size.svg")
 
 
@@ -23,13 +32,12 @@ def _draw(title: str, series: dict[str, dict[str, Result]]) -> None:
         points = {name: (r.bits, r.error**0.5) for name, r in results.items()}
         axes.semilogy(*zip(*points.values(), strict=True), style, label=label, ms=4)
         for name, point in points.items() if style != "-" else ():
-            left = name in ("iq4_xs", "mxfp4", "iq4_nl", "nvfp4", "q5_0")
             axes.annotate(
                 name,
                 point,
-                (-5 if left else 5, 0),
+                _CROWDED.get(name, (6, 0)),
                 textcoords="offset points",
-                ha="right" if left else "left",
+                arrowprops={"arrowstyle": "-", "lw": 0.4} if name in _CROWDED else None,
                 va="center",
                 size=8,
             )
