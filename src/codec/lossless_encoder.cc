@@ -21,6 +21,8 @@ constexpr size_t kLeastCoded = 32;
 constexpr float kLeastCommon = 0.03F;
 // With more zeros than this no prefix code can compete, so none is planned.
 constexpr float kSurelySparse = 0.7F;
+// With fewer than this, a prefix code of residual bytes leaves little to gain.
+constexpr float kHardlySparse = 0.5F;
 // The bytes of a typical bias or norm.
 constexpr size_t kLargestVector = 4096;
 // The bitmap of the finest pass of a grid.
@@ -182,8 +184,8 @@ Written WriteNumbers(const Chunk& chunk, std::span<uint8_t> out) {
   const Values full =
       whole ? chunk.values : TakeSample(chunk.values, most, room.data());
   const Values sample = Thin(full, &room[most]);
-  if (chunk.residuals && chunk.can_nest() &&
-      ShareOf(sample, 0) > kSurelySparse) {
+  const float zeros = chunk.residuals ? ShareOf(sample, 0) : 0;
+  if (zeros > kSurelySparse && chunk.can_nest()) {
     return WriteSparse(chunk, 0, out);
   }
   NDWIRE_ASSIGN_OR_RETURN(
@@ -197,7 +199,8 @@ Written WriteNumbers(const Chunk& chunk, std::span<uint8_t> out) {
 
   SparseEstimate sparse;
   std::optional<Predictor> predictor;
-  if (chunk.can_nest()) {
+  if (chunk.can_nest() && (!chunk.residuals || chunk.values.width > 1 ||
+                           FindCommon(sample).share > kHardlySparse)) {
     NDWIRE_ASSIGN_OR_RETURN(sparse, EstimateSparse(chunk, sample, dtype));
     if (!sparse.mask && !chunk.residuals) {
       NDWIRE_ASSIGN_OR_RETURN(
