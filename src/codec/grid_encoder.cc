@@ -5,6 +5,7 @@
 #include <cstring>
 #include <limits>
 #include <optional>
+#include <vector>
 
 #include "src/codec/entropy.h"
 #include "src/codec/grid.h"
@@ -138,16 +139,22 @@ class Encoder {
   Attempt OnTrellis(double level, double budget) const {
     // A code fits its own sample better than it fits the rest.
     constexpr double kOptimism = 0.007;
+    const std::vector<size_t> columns =
+        survey_.BiasColumns(input_.values, input_.type.row);
+    const double kept = columns.empty() ? 0
+                                        : 6.0 * DTypeSize(input_.type.dtype) *
+                                              columns.size() / input_.type.row;
     for (int tries = 0; tries < 3; ++tries) {
       NDWIRE_ASSIGN_OR_RETURN(
           const float expected,
           EstimateTrellis<Real>(survey_.sample, count_, TrellisGrid(level)));
-      const double excess = expected + kOptimism - 8 * (budget - 64) / count_;
+      const double excess =
+          expected + kOptimism + kept - 8 * (budget - 64) / count_;
       level += excess;
       if (std::abs(excess) < 0.025 * expected) break;
     }
     return Search(level, budget, [&](double at) {
-      return WriteTrellis(input_, TrellisGrid(at));
+      return WriteTrellis(input_, TrellisGrid(at), columns);
     });
   }
 

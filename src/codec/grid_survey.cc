@@ -209,6 +209,27 @@ std::optional<double> Survey<Real>::TrellisLevel(double bits) const {
 }
 
 template <typename Real>
+std::vector<size_t> Survey<Real>::BiasColumns(std::span<const Real> values,
+                                              size_t row) const {
+  constexpr size_t kProbes = 16;
+  const size_t rows = row == 0 ? 0 : values.size() / row;
+  std::vector<size_t> columns;
+  for (size_t column = 0; rows >= kProbes && column < row; ++column) {
+    const Real first = values[column];
+    size_t alike = 1;
+    while (alike < kProbes &&
+           std::abs(values[alike * rows / kProbes * row + column] - first) <
+               scale / 12) {
+      ++alike;
+    }
+    if (alike == kProbes && std::abs(first - centre) > scale / 2)
+      columns.push_back(column);
+  }
+  if (columns.size() * 128 > row) columns.clear();
+  return columns;
+}
+
+template <typename Real>
 Pyramid ChoosePyramid(std::span<const Real> values, const ChunkType& type,
                       Real median, double step) {
   const size_t count = values.size();

@@ -23,6 +23,12 @@ struct Survey {
   // lean to one side.
   std::optional<double> TrellisLevel(double bits) const;
 
+  // The columns that are nearly constant and not near the centre, if they are
+  // few. Such a column is a bias: a model multiplies it by a huge activation,
+  // and so does any noise that it is given.
+  std::vector<size_t> BiasColumns(std::span<const Real> values,
+                                  size_t row) const;
+
   // Finite values, at most a strip of the trellis. Without any, the rest is 0.
   std::vector<Real> sample;
   Real median = 0;

@@ -232,7 +232,8 @@ absl::StatusOr<GridChunk> WriteUniform(const GridInput<Real>& input,
 
 template <typename Real>
 absl::StatusOr<GridChunk> WriteTrellis(const GridInput<Real>& input,
-                                       const Grid<Real>& grid) {
+                                       const Grid<Real>& grid,
+                                       std::span<const size_t> exact_columns) {
   Output<Real> output(input, grid);
   NDWIRE_RETURN_IF_ERROR(output.Start(GridMethod::kTrellis));
   output.PutReal(grid.step);
@@ -249,6 +250,14 @@ absl::StatusOr<GridChunk> WriteTrellis(const GridInput<Real>& input,
                    i + size < count ? values + size : values);
     kernels.follow(&codes[2 * i], size, grid.centre, grid.step,
                    input.type.dtype, output.strip(), Stores::kCached);
+    for (const size_t column : exact_columns) {
+      // All ones is a NaN in every dtype, and a NaN misses every bound.
+      const size_t row = input.type.row;
+      const size_t width = DTypeSize(input.type.dtype);
+      for (size_t at = (column + row - i % row) % row; at < size; at += row) {
+        std::memset(output.strip() + at * width, 0xFF, width);
+      }
+    }
     output.Measure(output.strip(), i, size);
   }
 
@@ -280,12 +289,12 @@ absl::StatusOr<float> EstimateTrellis(std::span<const Real> sample,
   return plan.bits;
 }
 
-#define NDWIRE_INSTANTIATE(Real)                                          \
-  template absl::StatusOr<GridChunk> WriteUniform(                        \
-      const GridInput<Real>&, const Grid<Real>&, const Pyramid&);         \
-  template absl::StatusOr<GridChunk> WriteTrellis(const GridInput<Real>&, \
-                                                  const Grid<Real>&);     \
-  template absl::StatusOr<float> EstimateTrellis(std::span<const Real>,   \
+#define NDWIRE_INSTANTIATE(Real)                                           \
+  template absl::StatusOr<GridChunk> WriteUniform(                         \
+      const GridInput<Real>&, const Grid<Real>&, const Pyramid&);          \
+  template absl::StatusOr<GridChunk> WriteTrellis(                         \
+      const GridInput<Real>&, const Grid<Real>&, std::span<const size_t>); \
+  template absl::StatusOr<float> EstimateTrellis(std::span<const Real>,    \
                                                  size_t, const Grid<Real>&)
 NDWIRE_INSTANTIATE(float);
 NDWIRE_INSTANTIATE(double);

@@ -46,9 +46,11 @@ absl::StatusOr<GridChunk> WriteUniform(const GridInput<Real>& input,
                                        const Grid<Real>& grid,
                                        const Pyramid& pyramid);
 
+// Keeps the values of `exact_columns` as they are.
 template <typename Real>
 absl::StatusOr<GridChunk> WriteTrellis(const GridInput<Real>& input,
-                                       const Grid<Real>& grid);
+                                       const Grid<Real>& grid,
+                                       std::span<const size_t> exact_columns);
 
 // About the bits that WriteTrellis spends on each of `count` values like those
 // of `sample`, which is at most a strip.

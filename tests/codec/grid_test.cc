@@ -238,6 +238,20 @@ TEST(GridTest, PrunedWeightsKeepTheirZeros) {
   }
 }
 
+TEST(GridTest, KeepsAColumnThatActsAsABias) {
+  const Shape shape = {1, 300, 700};
+  Doubles values = kNoise.Make(shape);
+  for (size_t i = 123; i < values.size(); i += 700)
+    values[i] = values[i] / 99 - 2;
+  for (const DType dtype : kFloats) {
+    const Trip trip({.bits = 4.5}, dtype, values, shape);
+    EXPECT_NEAR(trip.bits(), 4.5, 0.045);
+    for (size_t i = 123; i < values.size(); i += 700) {
+      ASSERT_EQ(trip.after[i], trip.before[i]) << i;
+    }
+  }
+}
+
 template <typename Real>
 void ExpectAsSpecified(const GridTarget& target, const Field& field,
                        const Shape& shape, GridMethod method) {
