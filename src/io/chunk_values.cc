@@ -27,7 +27,8 @@ const std::byte* FirstOf(const Tensor& tensor, int64_t first_row,
          offset * static_cast<int64_t>(DTypeSize(tensor.dtype()));
 }
 
-// The elements of a chunk: in place if they lie there in order, else in `room`.
+// The elements of a chunk: in place if they lie there aligned and in order,
+// else in `room`.
 const std::byte* Gather(const Tensor& tensor, int64_t first_row,
                         const ChunkGrid& grid, uint64_t chunk,
                         std::byte* room) {
@@ -35,7 +36,9 @@ const std::byte* Gather(const Tensor& tensor, int64_t first_row,
   const Box box = grid.box(chunk);
   const Dims strides = grid.strides(box.shape);
   const std::byte* const first = FirstOf(tensor, first_row, box);
-  if (box.SameLayout(strides, tensor.strides())) return first;
+  const bool aligned =
+      reinterpret_cast<uintptr_t>(first) % std::min<int64_t>(width, 8) == 0;
+  if (aligned && box.SameLayout(strides, tensor.strides())) return first;
   simd::CopyStrided(box.shape, width, first, tensor.strides(), room, strides);
   return room;
 }

@@ -65,10 +65,19 @@ def test_lazy_signs_and_gradients_are_resolved():
     assert [t.tolist() for t in back] == [[1 - 2j, 3 + 4j], [-2, 4], [1, 1], [2, 2]]
 
 
-def test_unaligned_tensors_are_stored():
-    data = bytearray(range(17))
-    tensor = torch.frombuffer(data, dtype=torch.int32, offset=1)
-    assert round_trip(tensor).tobytes() == data[1:]
+@pytest.mark.parametrize("codec", ["auto", "fast", "raw", "q8_0", "bits:4", "abs:0.1"])
+def test_unaligned_tensors_are_stored_as_aligned_ones_are(codec):
+    values = torch.randn(3000, 100, generator=torch.Generator().manual_seed(0))
+    data = bytearray(1) + values.numpy().tobytes()
+    tensor = torch.frombuffer(data, dtype=torch.float32, offset=1).view(3000, 100)
+    for view in [lambda t: t, lambda t: t[::2, 1:], lambda t: t[0, :3].numpy()]:
+        wanted = ndwire.dumps(view(values), codec=codec)
+        assert ndwire.dumps(view(tensor), codec=codec) == wanted
+    delta = ndwire.dumps(values * 1.001, base=tensor)
+    assert torch.equal(
+        ndwire.loads(delta, framework="torch", base=tensor), values * 1.001
+    )
+    assert torch.equal(ndwire.ops.add(tensor, 1), values + 1)
 
 
 @pytest.mark.skipif(not hasattr(torch.Tensor, "names"), reason="no named tensors")

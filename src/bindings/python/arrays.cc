@@ -126,8 +126,8 @@ nb::object TensorToQuantized(const Tensor& tensor) {
 }
 
 Tensor TorchToTensor(nb::handle tensor, Access access) {
-  const nb::object exported =
-      torch.helpers().attr("export")(tensor, access == Access::kWrite);
+  const nb::object exported = torch.helpers().attr("export")(
+      tensor, access == Access::kWrite, access != Access::kStore);
   if (exported.type().is(quantized_type)) {
     return QuantizedToTensor(exported, access);
   }
@@ -185,7 +185,7 @@ bool IsArray(nb::handle object) {
 Tensor ToTensor(nb::handle array, Access access) {
   if (PyArray_Check(array.ptr())) return NumpyToTensor(array, access);
   if (torch.Made(array)) return TorchToTensor(array, access);
-  if (IsNumpyScalar(array) && access == Access::kRead) {
+  if (IsNumpyScalar(array) && access != Access::kWrite) {
     return NumpyToTensor(Own(PyArray_FromScalar(array.ptr(), nullptr)), access);
   }
   if (array.type().is(quantized_type)) return QuantizedToTensor(array, access);

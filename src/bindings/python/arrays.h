@@ -12,7 +12,8 @@
 namespace ndwire::python {
 
 enum class Framework : uint8_t { kNumpy, kTorch, kJax };
-enum class Access : uint8_t { kRead, kWrite };
+// kStore is kRead for the codecs, which take elements at any address.
+enum class Access : uint8_t { kRead, kStore, kWrite };
 
 // From "numpy", "torch" or "jax", which it imports.
 Framework ParseFramework(nb::handle name);
@@ -29,7 +30,7 @@ bool IsArray(nb::handle object);
 
 // A view of the elements of `array`, which it keeps alive. What a Tensor cannot
 // view (swapped bytes, unaligned elements, text, a lazy conjugate) is copied
-// for kRead and refused for kWrite. Destroying the last copy takes the GIL.
+// for reading and refused for kWrite. Destroying the last copy takes the GIL.
 Tensor ToTensor(nb::handle array, Access access = Access::kRead);
 
 // An array that shares the memory of `tensor`, which must own it. Text is

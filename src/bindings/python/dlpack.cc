@@ -71,7 +71,7 @@ nb::dlpack::dtype ToDlpackType(DType dtype) {
 }
 
 template <typename Array>
-Tensor Import(nb::handle producer, std::optional<DType> given) {
+Tensor Import(nb::handle producer, Access access, std::optional<DType> given) {
   const auto array = std::make_shared<Array>();
   if (!nb::try_cast(producer, *array, /*convert=*/false)) {
     Raise(PyExc_TypeError, absl::StrFormat("this %s gives no %sDLPack tensor",
@@ -86,7 +86,8 @@ Tensor Import(nb::handle producer, std::optional<DType> given) {
                           array->device_type()));
   }
   const DType dtype = given ? *given : FromDlpackType(array->dtype());
-  const size_t alignment = DTypeSize(Info(dtype).component);
+  const size_t alignment =
+      access == Access::kStore ? 1 : DTypeSize(Info(dtype).component);
   const size_t rank = array->ndim();
   Dims shape(array->shape_ptr(), array->shape_ptr() + rank);
   Dims strides(array->stride_ptr(), array->stride_ptr() + rank);
@@ -104,8 +105,9 @@ Tensor Import(nb::handle producer, std::optional<DType> given) {
 
 Tensor DlpackToTensor(nb::handle producer, Access access,
                       std::optional<DType> dtype) {
-  return access == Access::kRead ? Import<nb::ndarray<nb::ro>>(producer, dtype)
-                                 : Import<nb::ndarray<>>(producer, dtype);
+  return access != Access::kWrite
+             ? Import<nb::ndarray<nb::ro>>(producer, access, dtype)
+             : Import<nb::ndarray<>>(producer, access, dtype);
 }
 
 nb::object TensorToDlpack(const Tensor& tensor) {

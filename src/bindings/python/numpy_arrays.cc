@@ -47,8 +47,9 @@ bool HoldsText(nb::handle array) {
 }
 
 // False if the elements are swapped, unaligned or not whole elements apart.
-bool GetStrides(PyArrayObject* array, Dims& strides) {
-  if (!PyArray_ISALIGNED(array) || !PyArray_ISNOTSWAPPED(array)) return false;
+bool GetStrides(PyArrayObject* array, Access access, Dims& strides) {
+  if (!PyArray_ISNOTSWAPPED(array)) return false;
+  if (!PyArray_ISALIGNED(array) && access != Access::kStore) return false;
   // Empty strides mean C order.
   if (PyArray_IS_C_CONTIGUOUS(array)) return true;
   const npy_intp size = PyArray_ITEMSIZE(array);
@@ -110,13 +111,13 @@ Tensor NumpyToTensor(nb::handle array, Access access) {
     Raise(PyExc_TypeError, "found a structured dtype, but need a plain one");
   }
   if (HoldsText(array)) {
-    if (access == Access::kRead) return NumpyTextToTensor(array);
+    if (access != Access::kWrite) return NumpyTextToTensor(array);
     Raise(PyExc_TypeError, "an array of text or objects cannot be filled");
   }
   const DType dtype = DTypeOfDescr(DescrOf(array));
   Dims strides;
-  if (!GetStrides(view, strides)) {
-    if (access == Access::kRead)
+  if (!GetStrides(view, access, strides)) {
+    if (access != Access::kWrite)
       return NumpyToTensor(NativeCopy(array), access);
     Raise(PyExc_ValueError,
           "an array to fill must be aligned and in the host's byte order");

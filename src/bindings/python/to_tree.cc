@@ -52,7 +52,7 @@ class TreeBuilder {
     try {
       // The commonest small message has nothing that could be tied.
       if (PyArray_Check(object.ptr()) && !IsStructured(object)) {
-        return NumpyToTensor(object, Access::kRead);
+        return NumpyToTensor(object, Access::kStore);
       }
       return Node(object);
     } catch (nb::python_error& error) {
@@ -182,7 +182,8 @@ class TreeBuilder {
     if (const auto seen = copies_.find(array.ptr()); seen != copies_.end()) {
       return seen->second.second;
     }
-    Tree tree = IsStructured(array) ? Tree(Fields(array)) : ToTensor(array);
+    Tree tree = IsStructured(array) ? Tree(Fields(array))
+                                    : ToTensor(array, Access::kStore);
     const Tensor* tensor = tree.As<Tensor>();
     const bool view = tensor != nullptr && PyArray_Check(array.ptr()) &&
                       tensor->data() == PyArray_DATA(AsArray(array));

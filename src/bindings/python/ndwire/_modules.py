@@ -9,6 +9,7 @@ import torch
 
 _State = dict[str, Any]
 _EXTRA = "_extra_state"
+_BAND_BYTES = 16 << 20
 
 
 def fill(model: torch.nn.Module, file: Any, strict: bool) -> tuple[set[str], list[str]]:
@@ -122,6 +123,7 @@ def _fill_in_place(targets: _State, file: Any) -> list[str]:
             tensor.is_cpu
             and (tensor.dtype == array.dtype or floats)
             and tensor.shape == array.shape
+            and tensor.data_ptr() % tensor.itemsize == 0
             and _storage(tensor) not in storages
         ):
             together[name] = tensor
@@ -130,17 +132,27 @@ def _fill_in_place(targets: _State, file: Any) -> list[str]:
         storages.add(_storage(tensor))
     file.read_into(together)
 
-    # Other devices and types, and shared memory: one array at a time.
+    # Other devices and types, and memory that is unaligned or shared.
     for name in later:
         tensor = targets[name]
         first = first_names[_view(tensor)]
         if first == name:
-            tensor.copy_(file[name].read().reshape(tensor.shape))
+            _copy_in_bands(file[name], tensor)
             continue
         tied = (file[name].tied_to or name) == (file[first].tied_to or first)
         if not tied and not torch.equal(file[name].read().to(tensor), tensor):
             conflicts.append(name)
     return conflicts
+
+
+def _copy_in_bands(array: Any, tensor: torch.Tensor) -> None:
+    if tensor.ndim == 0:
+        tensor.copy_(array.read().reshape(()))
+        return
+    chunk_rows = array.chunks[0]
+    rows = chunk_rows * max(1, _BAND_BYTES * len(array) // (array.nbytes * chunk_rows))
+    for start in range(0, len(array), rows):
+        tensor[start : start + rows].copy_(array[start : start + rows])
 
 
 def _require_match(

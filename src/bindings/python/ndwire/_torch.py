@@ -28,7 +28,9 @@ _QUANTIZED = {
 }
 
 
-def export(tensor: torch.Tensor, writable: bool) -> tuple[object, str] | Quantized:
+def export(
+    tensor: torch.Tensor, writable: bool, aligned: bool
+) -> tuple[object, str] | Quantized:
     """Returns a DLPack capsule of the tensor's memory, and the name of its type."""
     if type(tensor) not in (torch.Tensor, torch.nn.Parameter):
         raise TypeError(
@@ -59,8 +61,8 @@ def export(tensor: torch.Tensor, writable: bool) -> tuple[object, str] | Quantiz
     if writable:
         # So that autograd notices if it still needs the old values.
         torch.autograd.graph.increment_version(tensor)
-    elif tensor.data_ptr() % tensor.itemsize:
-        # As from torch.frombuffer at an odd offset.
+    elif aligned and tensor.data_ptr() % tensor.itemsize:
+        # As in a mapped safetensors file whose header is not padded.
         tensor = tensor.clone()
     try:
         return to_dlpack(tensor), name
