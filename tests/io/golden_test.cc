@@ -61,7 +61,7 @@ Tree Tuned(bool tuned) {
   const Tensor cells = RandomTensor(DType::kFloat32, {1001});
   for (int i = 0; tuned && i < cells.size(); ++i) {
     reinterpret_cast<float*>(cells.mutable_data())[i] +=
-        (i * i % 101 - 50.5F) / 4096;
+        (i * i % 101 - 50.5F) / 30011;
   }
   return Dict{{{"unchanged", RandomTensor(DType::kString, {20})},
                {"gaps", make(DType::kBfloat16, 40000, uint16_t{1}, 900)},
