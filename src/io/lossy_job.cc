@@ -1,4 +1,5 @@
 #include "src/io/lossy_job.h"
+#include "src/format/limits.h"
 
 #include <algorithm>
 #include <bit>
@@ -68,6 +69,14 @@ absl::Status LossyJob::Prepare(const Descriptor& descriptor,
                                uint64_t end, int threads) {
   const ChunkGrid& grid = descriptor.grid;
   const ArrayInfo& info = descriptor.info;
+  if (descriptor.codec.kind == Codec::Kind::kBlocks) {
+    // The heads of very short rows can make a chunk larger than its values.
+    const size_t size = LossyBound(descriptor.codec, descriptor.chunk_type(0),
+                                   descriptor.decoded_size(0));
+    NDWIRE_RETURN_IF_ERROR(InArray(
+        CheckLimit("the stored size of a chunk", size, kMaxStoredChunkBytes),
+        info.name));
+  }
   end = std::min(end, grid.size());
   errors_.resize(end);
   ranges_.clear();

@@ -20,6 +20,7 @@ SUITES = (
     "bits",
     "curve",
     "fields",
+    "blocks",
     "network",
     "deltas",
     "foreign",

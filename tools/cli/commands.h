@@ -46,6 +46,7 @@ int RunCompact(const EditArguments& arguments);
 struct DiffArguments {
   std::string a;
   std::string b;
+  std::vector<std::string> bases;
   std::optional<double> atol;
   int threads = 0;
 };

@@ -1,8 +1,10 @@
 #include <algorithm>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "absl/strings/str_format.h"
+#include "base.h"
 #include "commands.h"
 #include "ndwire/compare.h"
 #include "ndwire/status.h"
@@ -36,9 +38,9 @@ int RunDiff(const DiffArguments& arguments) {
         "--atol is %g, but must be 0 or more", *arguments.atol)));
   }
   ProgressBar bar;
-  const absl::StatusOr<Reader> a = Reader::Open(arguments.a);
+  const absl::StatusOr<Reader> a = OpenWithBase(arguments.a, arguments.bases);
   if (!a.ok()) return Fail(a.status());
-  const absl::StatusOr<Reader> b = Reader::Open(arguments.b);
+  const absl::StatusOr<Reader> b = OpenWithBase(arguments.b, arguments.bases);
   if (!b.ok()) return Fail(b.status());
   const absl::StatusOr<std::vector<Difference>> differences = Compare(
       *a, *b, {.threads = arguments.threads, .progress = bar.callback()});

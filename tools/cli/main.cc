@@ -119,6 +119,7 @@ CLI::App& AddDiff(CLI::App& app, DiffArguments& arguments) {
           "--atol", [&](double atol) { arguments.atol = atol; },
           "Accept numbers at most this far apart, of any types")
       ->option_text("X");
+  AddBase(command, arguments.bases, "What A or B is a delta against");
   AddThreads(command, arguments.threads);
   return command;
 }
@@ -216,7 +217,7 @@ int Main(int argc, char** argv) {
   if (diff) return RunDiff(comparison);
   if (verify) return RunVerify(path, threads, bases);
   return Misuse(
-      "A command is required: convert, ls, cat, verify, meta or compact");
+      "A command is required: convert, ls, cat, verify, diff, meta or compact");
 }
 
 }  // namespace

@@ -40,9 +40,10 @@ def save(
     Args:
         dest: Where to write.
         tree: An array, or dicts, lists and tuples of arrays and plain values.
-        codec: A spec ("auto", "fast", "raw", "zstd", "zstd:LEVEL"), or a dict
-            from globs of array names to specs. The first match wins, and arrays
-            that match nothing get "auto".
+        codec: A spec ("auto", "fast", "raw", "zstd", "zstd:LEVEL"; or a lossy
+            one such as "bits:4.5", "abs:1e-3" or "q8_0"), or a dict from globs
+            of array names to specs. The first match wins, and arrays that match
+            nothing get "auto".
         tiles: Boxes to cut arrays into instead of bands of rows, so that columns
             can be read alone: a shape for all arrays of its rank, or a dict from
             globs to shapes.
