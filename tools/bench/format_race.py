@@ -132,7 +132,7 @@ def conversion_peak(source: Path, steps: Iterable[str]) -> int:
     peak = 0
     for ending, *flags in map(str.split, steps):
         dest = source.with_name(f"large{ending}")
-        arguments = "convert", "--no-sync", *flags, source, dest
+        arguments: list[str | Path] = ["convert", "--no-sync", *flags, source, dest]
         peak = max(peak, system.peak_of_command(command, *arguments))
         source.unlink()
         source = dest
