@@ -9,6 +9,17 @@
 #include "report.h"
 
 namespace ndwire::cli {
+namespace {
+
+// What it shows that a file of `format` has no errors.
+std::string Finding(std::string_view format) {
+  if (format == "ndw" || format == "npz") return "ok";
+  // Only its zip form has them.
+  if (format == "torch") return "well-formed, and any CRCs are right";
+  return absl::StrFormat("well-formed (%s has no checksums)", format);
+}
+
+}  // namespace
 
 int RunVerify(const std::string& path, int threads,
               const std::vector<std::string>& bases) {
@@ -29,14 +40,12 @@ int RunVerify(const std::string& path, int threads,
     }
     return exit_status;
   }
-  return Print(absl::StrFormat(
-      "%s: %s, %s, %s, %s\n", Printable(path),
-      reader->format() == "ndw"
-          ? (undecoded ? "checksums ok (decoding a delta needs --base)" : "ok")
-          : absl::StrFormat("well-formed (%s has no checksums)",
-                            reader->format()),
-      FormatCount(reader->size(), "array"), FormatBytes(reader->stored_bytes()),
-      timing));
+  return Print(
+      absl::StrFormat("%s: %s, %s, %s, %s\n", Printable(path),
+                      undecoded ? "checksums ok (decoding a delta needs --base)"
+                                : Finding(reader->format()),
+                      FormatCount(reader->size(), "array"),
+                      FormatBytes(reader->stored_bytes()), timing));
 }
 
 }  // namespace ndwire::cli
