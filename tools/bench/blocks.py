@@ -87,7 +87,7 @@ def _measure(
         room = np.ones(ndwire.encoded_size_bound(values, codec=name), np.uint8)
         yield (
             "encode",
-            rate(lambda: ndwire.dumps(values, codec=name, threads=1, out=room)),
+            rate(lambda: ndwire.dumps(values, codec=name, threads=1, out=room.data)),
         )
         message = bytes(ndwire.dumps({"w": values}, codec=name))
     else:

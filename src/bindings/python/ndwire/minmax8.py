@@ -28,7 +28,7 @@ def encode(values: ArrayLike) -> bytearray:
     Raises:
         ValueError: A value is not finite. The message gives its index.
     """
-    floats = np.require(values, np.float32, "CA")
+    floats = np.require(values, np.float32, ["C", "A"])
     buffer = bytearray(size(floats.size))
     _native.minmax8_encode(floats, buffer)
     return buffer
