@@ -63,6 +63,7 @@ def test_dumps_fills_a_buffer_of_the_bound(codec):
 
 def test_dumps_counts_bytes_in_a_typed_buffer():
     assert ndwire.dumps(TREE, out=np.zeros((99, 99))) == ndwire.dumps(TREE)
+    assert ndwire.dumps(TREE, out=np.zeros(9999).data) == ndwire.dumps(TREE)
 
 
 def test_dumps_refuses_an_unsuitable_buffer():

@@ -93,7 +93,7 @@ nb::object Dumps(nb::handle object, nb::handle codec, nb::handle metadata,
   options.base = ToBase(base);
   const Tree tree = ToTree(object);
   if (out.is_none()) return EncodeToBytes(tree, options);
-  const BufferView buffer(out, PyBUF_WRITABLE | PyBUF_FORMAT);
+  const BufferView buffer(out, PyBUF_WRITABLE | PyBUF_FORMAT | PyBUF_ND);
   if (buffer.holds_objects()) {
     Raise(PyExc_TypeError, "out holds Python objects, but must hold bytes");
   }
