@@ -84,10 +84,20 @@ NDWIRE_HOST_DEVICE T Apply(T a, T b) {
   }
 }
 
+// -value, in a way that compilers do not see through.
+template <std::floating_point T>
+NDWIRE_HOST_DEVICE constexpr T FlipSign(T value) {
+  using Bits = std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>;
+  return std::bit_cast<T>(std::bit_cast<Bits>(value) ^
+                          std::bit_cast<Bits>(T{-0.0}));
+}
+
 template <Arithmetic kOp, typename T>
 NDWIRE_HOST_DEVICE Complex<T> Apply(Complex<T> a, Complex<T> b) {
   if constexpr (kOp == Arithmetic::kMultiply) {
-    return {a.real * b.real - a.imag * b.imag,
+    // GCC 12 fuses a subtraction beside an addition with their products, even
+    // with contraction off.
+    return {a.real * b.real + FlipSign(a.imag) * b.imag,
             a.real * b.imag + a.imag * b.real};
   } else if constexpr (kOp == Arithmetic::kDivide) {
     // Smith's method: dividing by the larger part first avoids overflow.
