@@ -32,7 +32,7 @@ function(ndwire_layer name)
   target_link_libraries(ndwire_${name} ${scope} ndwire_public ${arg_USES})
 endfunction()
 
-foreach(layer scalar core simd codec format io ops interop)
+foreach(layer scalar core simd codec format io ops interop cuda)
   add_subdirectory(${layer})
 endforeach()
 
@@ -41,6 +41,11 @@ add_library(ndwire INTERFACE)
 add_library(ndwire::ndwire ALIAS ndwire)
 target_link_libraries(ndwire INTERFACE
   ndwire_public $<LINK_ONLY:ndwire_interop> $<LINK_ONLY:ndwire_ops>)
+
+if(NDWIRE_CUDA)
+  target_link_libraries(ndwire INTERFACE
+    $<LINK_ONLY:$<LINK_LIBRARY:WHOLE_ARCHIVE,ndwire_cuda_device>>)
+endif()
 
 if(NDWIRE_BUILD_PYTHON)
   add_subdirectory(bindings/python)

@@ -15,3 +15,7 @@ endfunction()
 foreach(folder core simd codec format io network ops interop exchange)
   add_subdirectory(${folder})
 endforeach()
+# As is every host of a GPU.
+if(CMAKE_CXX_BYTE_ORDER STREQUAL LITTLE_ENDIAN AND CMAKE_SIZEOF_VOID_P EQUAL 8)
+  add_subdirectory(cuda)
+endif()

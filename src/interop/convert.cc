@@ -110,6 +110,14 @@ absl::Status Export(const std::filesystem::path& out, const Tree& tree,
   const std::string name = Printable(out.native());
   const auto archive = std::make_shared<ListArchive>(name, "tree", 0);
   NDWIRE_RETURN_IF_ERROR(Annotate(archive->AddTree(tree), name));
+  // An archive reads a GPU's tensors in the order of the default stream.
+  if (void* const stream = options.write.gpu.stream) {
+    NDWIRE_ASSIGN_OR_RETURN(const auto arrays, Flatten(tree));
+    for (const NamedTensor& array : arrays) {
+      NDWIRE_RETURN_IF_ERROR(
+          OrderStreams(array.tensor.device(), stream, nullptr));
+    }
+  }
   return Convert(Reader(archive), out, options);
 }
 

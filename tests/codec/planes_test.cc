@@ -12,6 +12,7 @@
 #include "src/codec/prefix_code.h"
 #include "src/simd/planes.h"
 #include "src/simd/predict.h"
+#include "tests/codec/random_codes.h"
 #include "tests/codec/reference_decoder.h"
 #include "tests/codec/samples.h"
 #include "tests/support/simd_paths.h"
@@ -20,20 +21,7 @@
 namespace ndwire {
 namespace {
 
-using Weights = std::array<float, 256>;
-
-Weights RandomWeights(Random& random, size_t symbols) {
-  Weights weights{};
-  const size_t spread = 1 + random() % 12;
-  const size_t used = 1 + random() % 4;
-  for (size_t i = 0; i < symbols; ++i) {
-    if (i >= 2 && random() % used != 0) continue;
-    weights[i] = std::ldexp(8.0F + random() % 8, random() % spread);
-  }
-  return weights;
-}
-
-double HuffmanBits(const Weights& weights) {
+double HuffmanBits(const SymbolWeights& weights) {
   std::priority_queue<double, std::vector<double>, std::greater<>> queue;
   for (const float weight : weights) {
     if (weight > 0) queue.push(weight);
@@ -51,7 +39,7 @@ double HuffmanBits(const Weights& weights) {
 TEST(PrefixCodeTest, IsAHuffmanCodeWhenTimeIsFree) {
   Random random(1);
   for (int trial = 0; trial < 300; ++trial) {
-    const Weights weights = RandomWeights(random, 2 + random() % 200);
+    const SymbolWeights weights = RandomWeights(random, 2 + random() % 200);
     float bits = 0;
     BuildPrefixCode(weights, {.miss = 1e6F}, bits);
     EXPECT_NEAR(bits, HuffmanBits(weights), 1e-3) << "trial " << trial;
@@ -59,7 +47,7 @@ TEST(PrefixCodeTest, IsAHuffmanCodeWhenTimeIsFree) {
 }
 
 TEST(PrefixCodeTest, KeepsWithinTheLevelsOfTheFormat) {
-  Weights weights{};
+  SymbolWeights weights{};
   for (int i = 0; i < 40; ++i) weights[i] = std::ldexp(1.0F, -i);
   float bits = 0;
   EXPECT_LE(BuildPrefixCode(weights, {.miss = 1e6F}, bits).levels.size(),
@@ -72,56 +60,12 @@ TEST(EntropyTest, Log2IsClose) {
     EXPECT_NEAR(Log2(i / 512.0F), std::log2(i / 512.0), 1e-4);
 }
 
-void Randomize(PlaneCode& plane, Random& random) {
-  const int kind = random() % 4;
-  if (kind == 0) return;
-  plane.field.bits = random() % 8;
-  if (kind == 1) {
-    plane.field.shift = random() % 8;
-    plane.fill = random() & ~plane.field.mask();
-    return;
-  }
-  if (kind == 2) plane.field.bits = 0;
-  plane.fill.reset();
-  float bits = 0;
-  const CodeCharges charges = {.visit = random() % 3 / 4.0F,
-                               .parents = random() % 2 * 1.0F,
-                               .miss = 100};
-  plane.code = BuildPrefixCode(RandomWeights(random, 256 >> plane.field.bits),
-                               charges, bits);
-}
-
-// Nearly all are values that `code` can express.
-Numbers RandomValues(const ChunkCode& code, size_t count, Random& random) {
-  const Alignment& alignment = code.alignment;
-  Numbers values(count);
-  for (uint64_t& value : values) {
-    for (int p = 0; p < alignment.width; ++p) {
-      const auto& [field, fill, prefix] = code.planes[p];
-      const uint64_t rest =
-          fill ? *fill
-               : prefix.symbols[random() % prefix.symbols.size()] << field.bits;
-      value |= (rest | (random() & field.mask())) << 8 * p;
-    }
-    if (random() % 100 == 0) value = random();
-    value = alignment.width == 1   ? alignment.Undo<uint8_t>(value)
-            : alignment.width == 2 ? alignment.Undo<uint16_t>(value)
-            : alignment.width == 4 ? alignment.Undo<uint32_t>(value)
-                                   : alignment.Undo<uint64_t>(value);
-  }
-  return values;
-}
-
 TEST(PlanesTest, AnyCodeHoldsAnyValuesOnEveryPath) {
   Random random(2);
   for (int trial = 0; trial < 400; ++trial) {
     SCOPED_TRACE(trial);
     const int width = 1 << trial % 4;
-    ChunkCode code;
-    code.alignment = {width, static_cast<int>(random() % (8 * width)),
-                      random() >> (64 - 8 * width),
-                      static_cast<int>(random() % 2 * (random() % 8))};
-    for (int p = 0; p < width; ++p) Randomize(code.planes[p], random);
+    const ChunkCode code = RandomCode(width, random);
     const Numbers numbers = RandomValues(
         code, 1 + random() % (trial % 25 == 0 ? 40000 : 700), random);
     const ByteVector values = LittleEndianBytes(numbers, width);
