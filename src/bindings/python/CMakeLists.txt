@@ -6,7 +6,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(ndwire_python NOMINSIZE PROTECT_STACK NB_SUPPRESS_WARNINGS
-  codes.cc converting.cc delta.cc editing.cc opened.cc streams.cc
+  codes.cc converting.cc delta.cc devices.cc editing.cc opened.cc streams.cc
   arrays.cc dlpack.cc errors.cc from_tree.cc module.cc numpy_arrays.cc
   numpy_padded.cc numpy_text.cc numpy_types.cc ops.cc ops_arguments.cc
   options.cc reading.cc to_tree.cc writing.cc)

@@ -2,13 +2,16 @@
 
 #include <algorithm>
 #include <climits>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "absl/strings/str_format.h"
+#include "ndwire/ops.h"
 #include "ndwire/status.h"
 #include "src/bindings/python/call.h"
+#include "src/bindings/python/devices.h"
 #include "src/bindings/python/dlpack.h"
 #include "src/bindings/python/numpy_api.h"
 
@@ -81,11 +84,17 @@ nb::object FromVector(const std::vector<T>& numbers, bool per_axis) {
 
 // The same memory as elements of `dtype`.
 Tensor Retype(const Tensor& tensor, DType dtype) {
-  return Unwrap(tensor.writable()
-                    ? Tensor::Wrap(dtype, tensor.shape(), tensor.strides(),
-                                   tensor.mutable_data(), tensor.owner())
-                    : Tensor::Wrap(dtype, tensor.shape(), tensor.strides(),
-                                   tensor.data(), tensor.owner()));
+  const Tensor retyped = Unwrap(
+      tensor.writable() ? Tensor::Wrap(dtype, tensor.shape(), tensor.strides(),
+                                       tensor.mutable_data(), tensor.owner())
+                        : Tensor::Wrap(dtype, tensor.shape(), tensor.strides(),
+                                       tensor.data(), tensor.owner()));
+  return Unwrap(retyped.LocatedOn(tensor.device()));
+}
+
+nb::object TensorToProducer(const Tensor& tensor) {
+  return tensor.device().gpu() ? TensorToCudaArray(tensor)
+                               : TensorToNumpy(tensor);
 }
 
 Tensor QuantizedToTensor(nb::handle quantized, Access access) {
@@ -116,7 +125,7 @@ Tensor QuantizedToTensor(nb::handle quantized, Access access) {
 
 nb::object TensorToQuantized(const Tensor& tensor) {
   const nb::object values =
-      TensorToNumpy(Retype(tensor, Info(tensor.dtype()).component));
+      TensorToProducer(Retype(tensor, Info(tensor.dtype()).component));
   const std::optional<Quantization>& known = tensor.params().quantization;
   if (!known) return quantized_type(values, nb::none());
   const bool per_axis = known->axis.has_value();
@@ -157,9 +166,11 @@ void InitArrays() {
 Framework ParseFramework(nb::handle name) {
   const std::string_view text = Utf8(name);
   if (text == "numpy") return Framework::kNumpy;
+  if (text == "dlpack") return Framework::kDlpack;
   if (text != "torch" && text != "jax") {
-    Raise(PyExc_ValueError, "framework is \"" + Printable(text) +
-                                R"(", but must be "numpy", "torch" or "jax")");
+    Raise(PyExc_ValueError,
+          "framework is \"" + Printable(text) +
+              R"(", but must be "numpy", "torch", "jax" or "dlpack")");
   }
   // A missing framework is reported before any work is done.
   (text == "torch" ? torch : jax).helpers();
@@ -171,8 +182,9 @@ bool IsPlainTorchTensor(nb::handle object) {
 }
 
 Framework FrameworkOf(nb::handle object) {
-  return !PyArray_Check(object.ptr()) && torch.Made(object) ? Framework::kTorch
-                                                            : Framework::kNumpy;
+  return !PyArray_Check(object.ptr()) && torch.Made(object)
+             ? Framework::kTorch
+             : Framework::kDlpack;
 }
 
 bool IsArray(nb::handle object) {
@@ -183,6 +195,14 @@ bool IsArray(nb::handle object) {
 }
 
 Tensor ToTensor(nb::handle array, Access access) {
+  Tensor tensor = ToOperand(array, access);
+  if (const Device device = tensor.device(); device.gpu()) {
+    Check(OrderStreams(device, CurrentStream(device), nullptr));
+  }
+  return tensor;
+}
+
+Tensor ToOperand(nb::handle array, Access access) {
   if (PyArray_Check(array.ptr())) return NumpyToTensor(array, access);
   if (torch.Made(array)) return TorchToTensor(array, access);
   if (IsNumpyScalar(array) && access != Access::kWrite) {
@@ -194,7 +214,9 @@ Tensor ToTensor(nb::handle array, Access access) {
         jax.helpers().attr("export")(array, access == Access::kWrite), access);
   }
   if (nb::hasattr(array.type(), "__dlpack__")) {
-    return DlpackToTensor(array, access);
+    const std::optional<Device> gpu = GpuOf(array);
+    return gpu ? GpuProducerToTensor(array, *gpu, access)
+               : DlpackToTensor(array, access);
   }
   Raise(PyExc_TypeError, "found " + TypeName(array) +
                              ", but need a NumPy, torch, jax or DLPack array");
@@ -202,9 +224,15 @@ Tensor ToTensor(nb::handle array, Access access) {
 
 nb::object FromTensor(const Tensor& tensor, Framework framework) {
   if (framework == Framework::kTorch) return TensorToTorch(tensor);
+  if (tensor.device().gpu() && framework != Framework::kDlpack) {
+    const ops::Options to_host = {.device = Device(),
+                                  .gpu = {CurrentStream(tensor.device())}};
+    return FromTensor(Unwrap(ops::Copy(tensor, tensor.order(), to_host)),
+                      framework);
+  }
   nb::object array = IsQuantized(tensor.dtype()) ? TensorToQuantized(tensor)
-                                                 : TensorToNumpy(tensor);
-  if (framework == Framework::kNumpy) return array;
+                                                 : TensorToProducer(tensor);
+  if (framework != Framework::kJax) return array;
   return jax.helpers().attr("from_numpy")(array,
                                           ToStr(DTypeName(tensor.dtype())));
 }

@@ -11,14 +11,15 @@
 
 namespace ndwire::python {
 
-enum class Framework : uint8_t { kNumpy, kTorch, kJax };
+enum class Framework : uint8_t { kNumpy, kTorch, kJax, kDlpack };
 // kStore is kRead for the codecs, which take elements at any address.
 enum class Access : uint8_t { kRead, kStore, kWrite };
 
-// From "numpy", "torch" or "jax", which it imports.
+// From "numpy", "torch" or "jax", which it imports, or "dlpack": NumPy on the
+// host, and ndwire.CudaArray on a GPU.
 Framework ParseFramework(nb::handle name);
 
-// kTorch for a torch tensor, else kNumpy.
+// kTorch for a torch tensor, else kDlpack.
 Framework FrameworkOf(nb::handle object);
 
 // Whether the class of `object` is torch.Tensor itself.
@@ -31,10 +32,14 @@ bool IsArray(nb::handle object);
 // A view of the elements of `array`, which it keeps alive. What a Tensor cannot
 // view (swapped bytes, unaligned elements, text, a lazy conjugate) is copied
 // for reading and refused for kWrite. Destroying the last copy takes the GIL.
+// On a GPU the elements are ready for the default stream.
 Tensor ToTensor(nb::handle array, Access access = Access::kRead);
+// The same, but they are ready for the current stream only.
+Tensor ToOperand(nb::handle array, Access access);
 
 // An array that shares the memory of `tensor`, which must own it. Text is
-// copied. UnsupportedError if `framework` lacks the dtype.
+// copied, and so is what NumPy gets from a GPU. UnsupportedError if `framework`
+// lacks the dtype.
 nb::object FromTensor(const Tensor& tensor, Framework framework);
 
 // From an ndwire type name, or a dtype or scalar type of NumPy or torch.

@@ -78,11 +78,13 @@ Tensor Import(nb::handle producer, Access access, std::optional<DType> given) {
                                            TypeName(producer),
                                            Array::ReadOnly ? "" : "writable "));
   }
-  if (array->device_type() != nb::device::cpu::value &&
+  const bool on_gpu = array->device_type() == nb::device::cuda::value ||
+                      array->device_type() == nb::device::cuda_managed::value;
+  if (!on_gpu && array->device_type() != nb::device::cpu::value &&
       array->device_type() != nb::device::cuda_host::value) {
     Raise(PyExc_TypeError,
           absl::StrFormat("the array is on DLPack device type %d, but must be "
-                          "in host memory",
+                          "in host or CUDA memory",
                           array->device_type()));
   }
   const DType dtype = given ? *given : FromDlpackType(array->dtype());
@@ -97,8 +99,10 @@ Tensor Import(nb::handle producer, Access access, std::optional<DType> given) {
     Raise(PyExc_ValueError,
           "the array's memory is absent or unaligned; pass a copy of it");
   }
-  return Unwrap(Tensor::Wrap(dtype, std::move(shape), std::move(strides),
-                             array->data(), array));
+  Tensor tensor = Unwrap(Tensor::Wrap(
+      dtype, std::move(shape), std::move(strides), array->data(), array));
+  if (!on_gpu) return tensor;
+  return Unwrap(tensor.LocatedOn(Device::Cuda(array->device_id())));
 }
 
 }  // namespace
@@ -108,6 +112,11 @@ Tensor DlpackToTensor(nb::handle producer, Access access,
   return access != Access::kWrite
              ? Import<nb::ndarray<nb::ro>>(producer, access, dtype)
              : Import<nb::ndarray<>>(producer, access, dtype);
+}
+
+bool HasDlpackType(DType dtype) {
+  return std::ranges::find(kTypes, dtype, &DlpackType::dtype) !=
+         std::end(kTypes);
 }
 
 nb::object TensorToDlpack(const Tensor& tensor) {
@@ -126,7 +135,10 @@ nb::object TensorToDlpack(const Tensor& tensor) {
                                              tensor.shape().end());
   return nb::ndarray<>(tensor.mutable_data(), tensor.rank(), shape.data(),
                        owner, tensor.strides().data(),
-                       ToDlpackType(tensor.dtype()), nb::device::cpu::value)
+                       ToDlpackType(tensor.dtype()),
+                       tensor.device().gpu() ? nb::device::cuda::value
+                                             : nb::device::cpu::value,
+                       tensor.device().index)
       .cast(nb::rv_policy::reference);
 }
 

@@ -165,7 +165,8 @@ class ObjectBuilder {
   }
 
   nb::object Make(const Record& record) {
-    if (framework_ != Framework::kNumpy) {
+    if (framework_ != Framework::kNumpy &&
+        (framework_ != Framework::kDlpack || options_.device.gpu())) {
       Raise(absl::UnimplementedError(
           "only NumPy has structured arrays; load with framework=\"numpy\""));
     }

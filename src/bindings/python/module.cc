@@ -3,6 +3,7 @@
 #include "ndwire/cpu.h"
 #include "src/bindings/python/arrays.h"
 #include "src/bindings/python/delta.h"
+#include "src/bindings/python/devices.h"
 
 namespace ndwire::python {
 
@@ -18,6 +19,7 @@ NB_MODULE(_native, module) {
   DefineEditing(module);
   DefineDelta(module);
   DefineStreams(module);
+  DefineDevices(module);
   DefineOps(module);
   module.def("dtype_names", [] {
     nb::list names;

@@ -9,6 +9,7 @@
 #include "ndwire/ndwire.h"
 #include "src/bindings/python/call.h"
 #include "src/bindings/python/delta.h"
+#include "src/bindings/python/devices.h"
 #include "src/bindings/python/module.h"
 #include "src/bindings/python/options.h"
 #include "src/bindings/python/trees.h"
@@ -56,6 +57,7 @@ struct Reading {
     options = ToReadOptions(get("dtype"), get("max_bytes"), get("threads"),
                             get("progress"));
     options.base = ToBase(get("base"));
+    SetDevice(get("device"), framework, options);
   }
 
   Framework framework;

@@ -22,7 +22,7 @@ using ops::Options;
 using namespace nb::literals;  // NOLINT(google-build-using-namespace)
 
 Framework NamedFramework(handle name) {
-  return name.is_none() ? Framework::kNumpy : ParseFramework(name);
+  return name.is_none() ? Framework::kDlpack : ParseFramework(name);
 }
 
 // NumPy's default type for these numbers, or `least` if that is of a later
@@ -35,8 +35,9 @@ DType DefaultType(DType least, std::initializer_list<ops::Number> numbers) {
 }
 
 nb::object Full(handle shape, handle value, handle dtype, handle out,
-                handle framework, handle threads) {
-  const Destination to(out, threads);
+                handle framework, handle device, handle threads) {
+  const Destination to(out, threads,
+                       ToDevice(device, NamedFramework(framework)));
   const Dims dims = ToDims(shape);
   const ops::Number number = ToNumber(value);
   const DType type = to.TypeFor(dtype, dtype.is_none() && IsArray(value)
@@ -50,8 +51,9 @@ nb::object Full(handle shape, handle value, handle dtype, handle out,
 }
 
 nb::object Zeros(handle shape, handle dtype, handle out, handle framework,
-                 handle threads) {
-  const Destination to(out, threads);
+                 handle device, handle threads) {
+  const Destination to(out, threads,
+                       ToDevice(device, NamedFramework(framework)));
   const Dims dims = ToDims(shape);
   const DType type = to.TypeFor(dtype, DType::kFloat64);
   if (Info(type).kind == DTypeKind::kTime && out.is_none()) {
@@ -64,8 +66,9 @@ nb::object Zeros(handle shape, handle dtype, handle out, handle framework,
 }
 
 nb::object Arange(handle start, handle stop, handle step, handle dtype,
-                  handle out, handle framework, handle threads) {
-  const Destination to(out, threads);
+                  handle out, handle framework, handle device, handle threads) {
+  const Destination to(out, threads,
+                       ToDevice(device, NamedFramework(framework)));
   const ops::Number first = stop.is_none() ? 0 : ToNumber(start);
   const ops::Number end = ToNumber(stop.is_none() ? start : stop);
   const ops::Number stride = ToNumber(step);
@@ -81,8 +84,10 @@ nb::object Arange(handle start, handle stop, handle step, handle dtype,
 }
 
 nb::object Linspace(double start, double stop, handle num, handle dtype,
-                    handle out, handle framework, handle threads) {
-  const Destination to(out, threads);
+                    handle out, handle framework, handle device,
+                    handle threads) {
+  const Destination to(out, threads,
+                       ToDevice(device, NamedFramework(framework)));
   const int64_t count = ToInteger(num);
   const DType type = to.TypeFor(dtype, DType::kFloat64);
   return to.Run(NamedFramework(framework), count, [&](const Options& options) {
@@ -92,23 +97,29 @@ nb::object Linspace(double start, double stop, handle num, handle dtype,
 
 // Runs `op(tensor, options)` on one array.
 template <typename Op>
-nb::object Unary(handle array, handle out, handle threads, Op op) {
+nb::object Unary(handle array, handle out, handle threads, Op op,
+                 handle device = nb::none()) {
   const Tensor tensor = Borrow(array);
-  return Destination(out, threads)
-      .Run(FrameworkOf(array), tensor.size(),
-           [&](const Options& options) { return op(tensor, options); });
+  return Destination(out, threads, ToDevice(device, FrameworkOf(array)))
+      .Run(
+          FrameworkOf(array), tensor.size(),
+          [&](const Options& options) { return op(tensor, options); },
+          tensor.device());
 }
 
-nb::object Copy(handle array, handle order, handle out, handle threads) {
+nb::object Copy(handle array, handle order, handle out, handle device,
+                handle threads) {
   const std::string_view name = Utf8(order);
   if (name != "C" && name != "F") {
     Raise(PyExc_ValueError,
           "order is \"" + Printable(name) + "\", but must be \"C\" or \"F\"");
   }
   return Unary(
-      array, out, threads, [&](const Tensor& x, const Options& options) {
+      array, out, threads,
+      [&](const Tensor& x, const Options& options) {
         return ops::Copy(x, name == "C" ? Order::kC : Order::kFortran, options);
-      });
+      },
+      device);
 }
 
 nb::object ByteSwap(handle array, handle out, handle threads) {
@@ -179,10 +190,13 @@ void DefineBinary(nb::module_& module, const char* name, decltype(&ops::Add) op,
         const OperandArgument first(a);
         const OperandArgument second(b);
         return Destination(out, threads)
-            .Run(FrameworkOf(first.operand().tensor() ? a : b),
-                 WorkOf(first, second), [&](const Options& options) {
-                   return op(first.operand(), second.operand(), options);
-                 });
+            .Run(
+                FrameworkOf(first.operand().tensor() ? a : b),
+                WorkOf(first, second),
+                [&](const Options& options) {
+                  return op(first.operand(), second.operand(), options);
+                },
+                (first.operand().tensor() ? first : second).device());
       },
       "a"_a, "b"_a, nb::kw_only(), "out"_a = nb::none(),
       "threads"_a = nb::none(), doc);
@@ -200,6 +214,7 @@ void DefineReduction(nb::module_& module, const char* name,
                                   [&](const Tensor& x, const Options& options) {
                                     how.out = options.out;
                                     how.threads = options.threads;
+                                    how.gpu = options.gpu;
                                     return op(x, how);
                                   });
         if (!out.is_none() || !PyArray_Check(result.ptr())) return result;
@@ -213,7 +228,9 @@ void DefineReduction(nb::module_& module, const char* name,
 bool Equal(handle a, handle b, bool equal_nan, handle threads) {
   const Tensor first = Borrow(a);
   const Tensor second = Borrow(b);
-  const ops::CompareOptions options{equal_nan, ToThreads(threads)};
+  const ops::CompareOptions options{
+      equal_nan, ToThreads(threads),
+      GpuOptionsFor(first.device(), second.device())};
   return RunOp(first.size(),
                [&] { return ops::Equal(first, second, options); });
 }
@@ -222,7 +239,9 @@ bool AllClose(handle a, handle b, double rtol, double atol, bool equal_nan,
               handle threads) {
   const OperandArgument first(a);
   const OperandArgument second(b);
-  const ops::CompareOptions options{equal_nan, ToThreads(threads)};
+  const ops::CompareOptions options{
+      equal_nan, ToThreads(threads),
+      GpuOptionsFor(first.device(), second.device())};
   return RunOp(WorkOf(first, second), [&] {
     return ops::AllClose(first.operand(), second.operand(), {rtol, atol},
                          options);
@@ -232,7 +251,8 @@ bool AllClose(handle a, handle b, double rtol, double atol, bool equal_nan,
 ops::Statistics Stats(handle array, handle threads) {
   const Tensor tensor = Borrow(array);
   const int count = ToThreads(threads);
-  return RunOp(tensor.size(), [&] { return ops::Stats(tensor, count); });
+  const GpuOptions gpu = GpuOptionsFor(tensor.device());
+  return RunOp(tensor.size(), [&] { return ops::Stats(tensor, count, gpu); });
 }
 
 void DefineStatistics(nb::module_& module) {
@@ -264,21 +284,23 @@ void DefineOps(nb::module_& parent) {
   const auto dtype = "dtype"_a = nb::none();
   const auto out = "out"_a = nb::none();
   const auto framework = "framework"_a = nb::none();
+  const auto device = "device"_a = nb::none();
   const auto threads = "threads"_a = nb::none();
 
   module.def("full", Full, "shape"_a, "value"_a, dtype, only, out, framework,
-             threads, "An array that holds one value everywhere.");
-  module.def("zeros", Zeros, "shape"_a, dtype, only, out, framework, threads,
-             "An array in which every bit is 0.");
+             device, threads, "An array that holds one value everywhere.");
+  module.def("zeros", Zeros, "shape"_a, dtype, only, out, framework, device,
+             threads, "An array in which every bit is 0.");
   module.def("arange", Arange, "start"_a, "stop"_a = nb::none(), "step"_a = 1,
-             dtype, only, out, framework, threads,
+             dtype, only, out, framework, device, threads,
              "start, start + step, ... up to but without stop.");
   module.def("linspace", Linspace, "start"_a, "stop"_a, "num"_a = 50, dtype,
-             only, out, framework, threads,
+             only, out, framework, device, threads,
              "Evenly spaced values, from exactly start to exactly stop.");
 
-  module.def("copy", Copy, "x"_a, "order"_a = "C", only, out, threads,
-             R"(A copy in "C" or "F" order, or in the layout of out.)");
+  module.def(
+      "copy", Copy, "x"_a, "order"_a = "C", only, out, device, threads,
+      R"(A copy in "C" or "F" order or the layout of out, on any device.)");
   module.def("byteswap", ByteSwap, "x"_a, only, out, threads,
              "Reverses the bytes of each element, or of each complex part.");
   module.def("cast", Cast, "x"_a, "dtype"_a, only, out, threads,

@@ -23,7 +23,7 @@ Tensor Borrow(nb::handle array, Access access) {
   const bool usual = PyArray_CheckExact(array.ptr()) &&
                      PyArray_ISCARRAY(AsArray(array)) &&
                      PyArray_ISNUMBER(AsArray(array));
-  if (!usual) return ToTensor(array, access);
+  if (!usual) return ToOperand(array, access);
   return Unwrap(Tensor::Wrap(DTypeOfDescr(DescrOf(array)), ShapeOf(array), {},
                              PyArray_DATA(AsArray(array))));
 }
@@ -75,6 +75,10 @@ OperandArgument::OperandArgument(nb::handle object)
     : number_(PlainNumber(object)),
       tensor_(number_ ? Tensor() : Borrow(object)) {}
 
+GpuOptions GpuOptionsFor(Device a, Device b) {
+  return {CurrentStream(a.gpu() ? a : b)};
+}
+
 int64_t WorkOf(const OperandArgument& a, const OperandArgument& b) {
   const Tensor* const first = a.operand().tensor();
   const Tensor* const second = b.operand().tensor();
@@ -83,9 +87,16 @@ int64_t WorkOf(const OperandArgument& a, const OperandArgument& b) {
   return std::min(a.size(), kLarge) * std::min(b.size(), kLarge);
 }
 
-Destination::Destination(nb::handle out, nb::handle threads)
-    : object_(out), threads_(ToThreads(threads)) {
+Destination::Destination(nb::handle out, nb::handle threads,
+                         std::optional<Device> device)
+    : object_(out), threads_(ToThreads(threads)), device_(device) {
   if (!out.is_none()) out_.emplace(Borrow(out, Access::kWrite));
+}
+
+ops::Options Destination::options(Device operands) const {
+  return {out_ ? &*out_ : nullptr, threads_, device_,
+          GpuOptionsFor(operands,
+                        out_ ? out_->device() : device_.value_or(Device()))};
 }
 
 DType Destination::TypeFor(nb::handle dtype, DType otherwise) const {

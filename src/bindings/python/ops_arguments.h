@@ -9,10 +9,11 @@
 #include "ndwire/ops.h"
 #include "src/bindings/python/arrays.h"
 #include "src/bindings/python/call.h"
+#include "src/bindings/python/devices.h"
 
 namespace ndwire::python {
 
-// ToTensor for an argument of a call, which the caller keeps alive.
+// ToOperand for an argument of a call, which the caller keeps alive.
 Tensor Borrow(nb::handle array, Access access = Access::kRead);
 
 // From a Python number, or a NumPy or torch scalar.
@@ -30,11 +31,15 @@ class OperandArgument {
     return number_ ? ops::Operand(*number_) : ops::Operand(tensor_);
   }
   int64_t size() const { return number_ ? 1 : tensor_.size(); }
+  Device device() const { return tensor_.device(); }
 
  private:
   std::optional<ops::Number> number_;
   Tensor tensor_;
 };
+
+// For work on either device, of which a valid call has one GPU at most.
+GpuOptions GpuOptionsFor(Device a, Device b = {});
 
 // The number of elements in the broadcast of two operands, or more.
 int64_t WorkOf(const OperandArgument& a, const OperandArgument& b);
@@ -46,20 +51,24 @@ auto RunOp(int64_t elements, Op op) {
   return Unwrap(elements < (1 << 15) ? op() : WithoutGil(op));
 }
 
-// The arguments `out` and `threads`.
+// The arguments `out`, `threads` and `device`.
 class Destination {
  public:
-  Destination(nb::handle out, nb::handle threads);
+  Destination(nb::handle out, nb::handle threads,
+              std::optional<Device> device = std::nullopt);
 
-  ops::Options options() const { return {out_ ? &*out_ : nullptr, threads_}; }
+  ops::Options options(Device operands) const;
 
   // `dtype`, or if that is None the type of `out`, or else `otherwise`.
   DType TypeFor(nb::handle dtype, DType otherwise) const;
 
-  // Runs `op(options())`. Returns `out`, or else a new array of `framework`.
+  // Runs `op(options(operands))`. Returns `out`, or else a new array of
+  // `framework`.
   template <typename Op>
-  nb::object Run(Framework framework, int64_t elements, Op op) const {
-    const Tensor result = RunOp(elements, [&] { return op(options()); });
+  nb::object Run(Framework framework, int64_t elements, Op op,
+                 Device operands = {}) const {
+    const ops::Options given = options(operands);
+    const Tensor result = RunOp(elements, [&] { return op(given); });
     return out_ ? nb::borrow(object_) : FromTensor(result, framework);
   }
 
@@ -67,6 +76,7 @@ class Destination {
   nb::handle object_;
   std::optional<Tensor> out_;
   int threads_;
+  std::optional<Device> device_;
 };
 
 }  // namespace ndwire::python

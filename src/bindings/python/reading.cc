@@ -9,6 +9,7 @@
 #include "ndwire/ndwire.h"
 #include "src/bindings/python/call.h"
 #include "src/bindings/python/delta.h"
+#include "src/bindings/python/devices.h"
 #include "src/bindings/python/module.h"
 #include "src/bindings/python/options.h"
 #include "src/bindings/python/trees.h"
@@ -22,6 +23,9 @@ nb::object Fill(const Reader& reader, nb::handle out,
                 const ReadOptions& options) {
   if (options.dtype) {
     Raise(PyExc_ValueError, "out has its own dtypes, so dtype must be None");
+  }
+  if (options.device.gpu()) {
+    Raise(PyExc_ValueError, "out has its own devices, so device must be None");
   }
   if (!PyDict_Check(out.ptr()) && absl::IsNotFound(reader.Info("").status())) {
     Raise(PyExc_ValueError,
@@ -42,12 +46,14 @@ Reader OpenMessage(const BufferView& buffer) {
 }
 
 // `src` is a path as bytes, or the content of a file as a memoryview.
-nb::object LoadFile(nb::handle src, nb::handle framework_name, nb::handle dtype,
-                    nb::handle base, nb::handle max_bytes, nb::handle threads,
+nb::object LoadFile(nb::handle src, nb::handle framework_name,
+                    nb::handle device, nb::handle dtype, nb::handle base,
+                    nb::handle max_bytes, nb::handle threads,
                     nb::handle progress, nb::handle out) {
   const Framework framework = ParseFramework(framework_name);
   ReadOptions options = ToReadOptions(dtype, max_bytes, threads, progress);
   options.base = ToBase(base);
+  SetDevice(device, framework, options);
   const BufferView content(src, PyBUF_SIMPLE);
   const Reader reader = PyBytes_Check(src.ptr())
                             ? OpenFile(nb::borrow<nb::bytes>(src))
@@ -75,12 +81,13 @@ nb::object LoadViews(nb::handle message, Framework framework,
 }
 
 nb::object Loads(nb::handle message, nb::handle framework_name,
-                 nb::handle dtype, nb::handle base, nb::handle max_bytes,
-                 nb::handle threads, nb::handle progress, nb::handle out,
-                 bool copy) {
+                 nb::handle device, nb::handle dtype, nb::handle base,
+                 nb::handle max_bytes, nb::handle threads, nb::handle progress,
+                 nb::handle out, bool copy) {
   const Framework framework = ParseFramework(framework_name);
   ReadOptions options = ToReadOptions(dtype, max_bytes, threads, progress);
   options.base = ToBase(base);
+  SetDevice(device, framework, options);
   if (!copy && out.is_none()) return LoadViews(message, framework, options);
   const BufferView buffer(message, PyBUF_SIMPLE);
   if (out.is_none()) {
@@ -117,16 +124,18 @@ nb::dict MessageMetadata(nb::handle message) {
 void DefineReading(nb::module_& module) {
   using nb::arg;
   module.def("load", &LoadFile, arg("src"), arg("framework").none(),
-             arg("dtype").none(), arg("base").none(), arg("max_bytes").none(),
-             arg("threads").none(), arg("progress").none(), arg("out").none());
+             arg("device").none(), arg("dtype").none(), arg("base").none(),
+             arg("max_bytes").none(), arg("threads").none(),
+             arg("progress").none(), arg("out").none());
   module.def("file_metadata", &FileMetadata);
   module.def("message_metadata", &MessageMetadata);
 
   module.def("loads", &Loads, arg("buffer"), nb::kw_only(),
-             arg("framework") = "numpy", arg("dtype") = nb::none(),
-             arg("base") = nb::none(), arg("max_bytes") = nb::none(),
-             arg("threads") = nb::none(), arg("progress") = nb::none(),
-             arg("out") = nb::none(), arg("copy") = true,
+             arg("framework") = "numpy", arg("device") = nb::none(),
+             arg("dtype") = nb::none(), arg("base") = nb::none(),
+             arg("max_bytes") = nb::none(), arg("threads") = nb::none(),
+             arg("progress") = nb::none(), arg("out") = nb::none(),
+             arg("copy") = true,
              R"(Decodes a message, or the bytes of an .ndw file, into a tree.
 
 The arrays own their memory, so `buffer` may be reused afterwards. With

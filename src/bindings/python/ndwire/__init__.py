@@ -18,6 +18,7 @@ from ndwire._files import load, metadata, save
 from ndwire._modes import compact, open
 from ndwire._native import (
     CorruptError,
+    CudaArray,
     Error,
     LimitError,
     UnsupportedError,
@@ -38,6 +39,7 @@ __all__ = [
     "Array",
     "Codes",
     "CorruptError",
+    "CudaArray",
     "Decoder",
     "Editor",
     "Error",

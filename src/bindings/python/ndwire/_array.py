@@ -165,7 +165,9 @@ class Array:
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
         if copy is False:
             raise ValueError("reading the array copies it; view() does not")
-        whole = self._slice((), {**self._file._reading, "framework": "numpy"})
+        whole = self._slice(
+            (), {**self._file._reading, "framework": "numpy", "device": None}
+        )
         return whole if dtype is None else whole.astype(dtype, copy=False)
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -89,7 +89,8 @@ def save(
 def load(
     src: StrOrBytesPath | SupportsRead[bytes],
     *,
-    framework: Literal["numpy", "torch", "jax"] = "numpy",
+    framework: Literal["numpy", "torch", "jax", "dlpack"] = "numpy",
+    device: object = None,
     dtype: object = None,
     base: object = None,
     max_bytes: int | None = None,
@@ -103,7 +104,10 @@ def load(
         src: A path, or a binary file object, which is read to its end. Its format
             is told by content: .ndw, safetensors (or a folder of shards), npy,
             npz, GGUF, a PyTorch checkpoint and more.
-        framework: Whose arrays to return.
+        framework: Whose arrays to return. "dlpack" gives NumPy's on the host,
+            and a `CudaArray` on a GPU.
+        device: "cpu", "cuda" or "cuda:N", a torch.device or the number of a GPU.
+            Coded bytes are sent to a GPU, and decoded there.
         dtype: A float type, to which float arrays are cast as they are decoded.
             Scalars keep their type.
         base: What a delta was made against, in any form that `save` takes.
@@ -118,12 +122,13 @@ def load(
 
     Raises:
         CorruptError: The input is damaged, cut short or of no known format.
-        UnsupportedError: It needs a newer ndwire, or `framework` lacks a dtype.
+        UnsupportedError: It needs a newer ndwire, `framework` lacks a dtype, or
+            `device` cannot be used.
         LimitError: It passes `max_bytes`.
         WrongBaseError: It is a delta, and `base` is missing or another.
         OSError: The system refused.
     """
-    arguments = (framework, dtype, base, max_bytes, threads, progress, out)
+    arguments = (framework, device, dtype, base, max_bytes, threads, progress, out)
     if isinstance(src, _PATH_TYPES):
         with _naming(src):
             return _native.load(os.fsencode(src), *arguments)

@@ -23,7 +23,8 @@ class _Common(TypedDict, total=False):
 
 
 class _Reading(_Common, total=False):
-    framework: Literal["numpy", "torch", "jax"]
+    framework: Literal["numpy", "torch", "jax", "dlpack"]
+    device: object
     dtype: object
     max_bytes: int | None
 
@@ -41,7 +42,13 @@ class _Editing(_Reading, _Writing, total=False):
 
 
 _COMMON = {"base": None, "threads": None, "progress": None}
-_READING = {**_COMMON, "framework": "numpy", "dtype": None, "max_bytes": None}
+_READING = {
+    **_COMMON,
+    "framework": "numpy",
+    "device": None,
+    "dtype": None,
+    "max_bytes": None,
+}
 _WRITING = {
     **_COMMON,
     "codec": "auto",
@@ -85,10 +92,10 @@ def open(src: Any, mode: str = "r", **options: Any) -> File | Writer:
         mode: "r" reads anything that `load` does, and gives a `File`. "w" makes
             an .ndw file, and gives a `Writer`. "a" changes one, or makes it if
             it is missing, and gives an `Editor`.
-        **options: For "r" and "a", those of `load`: framework, dtype, max_bytes,
-            base, threads and progress. For "w" and "a", those of `save`: codec,
-            tiles, metadata, base, byte_order, threads, sync and progress. For "a" also
-            `wait`: whether to wait for another writer of the file to finish.
+        **options: For "r" and "a", those of `load`: framework, device, dtype,
+            max_bytes, base, threads and progress. For "w" and "a", those of `save`:
+            codec, tiles, metadata, base, byte_order, threads, sync and progress. For
+            "a" also `wait`: whether to wait for another writer of the file to finish.
 
     Raises:
         BlockingIOError: Another writer has the file, and `wait` is false.

@@ -7,6 +7,8 @@ from typing import Any
 
 import torch
 
+from ndwire._devices import can_use
+
 _State = dict[str, Any]
 _EXTRA = "_extra_state"
 _BAND_BYTES = 16 << 20
@@ -120,7 +122,7 @@ def _fill_in_place(targets: _State, file: Any) -> list[str]:
             array.dtype, "is_floating_point", False
         )
         if (
-            tensor.is_cpu
+            (tensor.is_cpu or can_use(tensor.device))
             and (tensor.dtype == array.dtype or floats)
             and tensor.shape == array.shape
             and tensor.data_ptr() % tensor.itemsize == 0

@@ -5,7 +5,7 @@ from _typeshed import ReadableBuffer, WriteableBuffer
 
 _Codec: TypeAlias = str | Mapping[str, str]
 _ByteOrder: TypeAlias = Literal["little", "big"]
-_Framework: TypeAlias = Literal["numpy", "torch", "jax"]
+_Framework: TypeAlias = Literal["numpy", "torch", "jax", "dlpack"]
 _Progress: TypeAlias = Callable[[int, int], object] | None
 # A socket's descriptor and timeout, or a function that gives or takes bytes.
 _End: TypeAlias = tuple[int, float | None] | Callable[[Any], object]
@@ -51,10 +51,12 @@ def encoded_size_bound(
     base: object = None,
     byte_order: _ByteOrder = "little",
 ) -> int: ...
+def can_use(device: str, /) -> bool: ...
 def loads(
     buffer: ReadableBuffer,
     *,
     framework: _Framework = "numpy",
+    device: object = None,
     dtype: object = None,
     base: object = None,
     max_bytes: int | None = None,
@@ -98,6 +100,7 @@ def save_to_stream(
 def load(
     src: bytes | memoryview,
     framework: _Framework,
+    device: object,
     dtype: object,
     base: object,
     max_bytes: int | None,
@@ -105,6 +108,23 @@ def load(
     progress: _Progress,
     out: object,
 ) -> Any: ...
+
+class CudaArray:
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+    @property
+    def dtype(self) -> str: ...
+    @property
+    def device(self) -> str: ...
+    def __dlpack_device__(self) -> tuple[int, int]: ...
+    def __dlpack__(
+        self,
+        *,
+        stream: int | None = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> object: ...
 
 class Base:
     @overload

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, Literal
 
 import ndwire
+from ndwire._devices import can_use
 
 if TYPE_CHECKING:
     from _typeshed import StrOrBytesPath
@@ -59,7 +60,12 @@ class safe_open:
         self._device = None if device is None or str(device) == "cpu" else device
         if self._device is not None and _FRAMEWORKS[framework] != "torch":
             raise ValueError(f'device is {device!r}, but {framework} needs "cpu"')
-        self._file = ndwire.open(filename, framework=_FRAMEWORKS[framework])
+        direct = None
+        if self._device is not None and can_use(device):
+            direct, self._device = device, None
+        self._file = ndwire.open(
+            filename, framework=_FRAMEWORKS[framework], device=direct
+        )
 
     def __enter__(self) -> safe_open:
         return self

@@ -43,8 +43,10 @@ def export(
     # Newer versions of torch have no such names.
     if any(getattr(tensor, "names", ())):
         raise TypeError("the names of its axes would be lost; pass its rename(None)")
-    if not tensor.is_cpu:
-        raise TypeError(f"the tensor is on {tensor.device}, but must be on the CPU")
+    if not (tensor.is_cpu or tensor.is_cuda):
+        raise TypeError(
+            f"the tensor is on {tensor.device}, but must be on the CPU or a CUDA device"
+        )
     name = _NAMES.get(tensor.dtype)
     if name is None:
         raise TypeError(f"ndwire has no type for {tensor.dtype}")
@@ -92,18 +94,24 @@ def from_quantized(array: Quantized) -> torch.Tensor:
         raise UnsupportedError(
             'the scale is not known, and torch needs one; load with framework="numpy"'
         )
-    values = torch.from_numpy(array.values)
+    values = from_dlpack(array.values)
+    device = values.device
     if array.axis is None:
         tensor = torch._empty_affine_quantized(
-            [0], scale=float(array.scale), zero_point=int(array.zero_point), dtype=dtype
+            [0],
+            scale=float(array.scale),
+            zero_point=int(array.zero_point),
+            dtype=dtype,
+            device=device,
         )
     else:
         tensor = torch._empty_per_channel_affine_quantized(
             [0],
-            scales=torch.as_tensor(array.scale),
-            zero_points=torch.as_tensor(array.zero_point),
+            scales=torch.as_tensor(array.scale, device=device),
+            zero_points=torch.as_tensor(array.zero_point, device=device),
             axis=array.axis,
             dtype=dtype,
+            device=device,
         )
     return tensor.set_(values.untyped_storage(), 0, values.shape, values.stride())
 
@@ -129,7 +137,7 @@ def _to_pairs(dtype: torch.dtype, capsule: object) -> torch.Tensor:
 
 def _to_quantized(tensor: torch.Tensor) -> Quantized:
     # Unlike int_repr(), this makes no copy.
-    values = torch.empty(0, dtype=_QUANTIZED[tensor.dtype], device="cpu").set_(
+    values = torch.empty(0, dtype=_QUANTIZED[tensor.dtype], device=tensor.device).set_(
         tensor.untyped_storage(), tensor.storage_offset(), tensor.shape, tensor.stride()
     )
     scheme = tensor.qscheme()
@@ -139,7 +147,7 @@ def _to_quantized(tensor: torch.Tensor) -> Quantized:
         raise TypeError(f"the scheme is {scheme}, but zero points must be integers")
     return Quantized(
         values,
-        tensor.q_per_channel_scales().numpy(),
-        tensor.q_per_channel_zero_points().numpy(),
+        tensor.q_per_channel_scales().numpy(force=True),
+        tensor.q_per_channel_zero_points().numpy(force=True),
         tensor.q_per_channel_axis(),
     )

@@ -6,7 +6,7 @@ _Array: TypeAlias = Any
 # An ndwire type name, or a dtype of NumPy, ml_dtypes or torch.
 _DType: TypeAlias = object
 _Dims: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
-_Framework: TypeAlias = Literal["numpy", "torch"] | None
+_Framework: TypeAlias = Literal["numpy", "torch", "dlpack"] | None
 
 class Statistics:
     @property
@@ -33,6 +33,7 @@ def full(
     *,
     out: _Array = None,
     framework: _Framework = None,
+    device: object = None,
     threads: int | None = None,
 ) -> Any: ...
 def zeros(
@@ -41,6 +42,7 @@ def zeros(
     *,
     out: _Array = None,
     framework: _Framework = None,
+    device: object = None,
     threads: int | None = None,
 ) -> Any: ...
 def arange(
@@ -51,6 +53,7 @@ def arange(
     *,
     out: _Array = None,
     framework: _Framework = None,
+    device: object = None,
     threads: int | None = None,
 ) -> Any: ...
 def linspace(
@@ -61,6 +64,7 @@ def linspace(
     *,
     out: _Array = None,
     framework: _Framework = None,
+    device: object = None,
     threads: int | None = None,
 ) -> Any: ...
 def copy(
@@ -68,6 +72,7 @@ def copy(
     order: Literal["C", "F"] = "C",
     *,
     out: _Array = None,
+    device: object = None,
     threads: int | None = None,
 ) -> Any: ...
 def byteswap(x: _Array, *, out: _Array = None, threads: int | None = None) -> Any: ...

@@ -18,6 +18,7 @@ from torch.utils._pytree import tree_map_only
 
 import ndwire
 from ndwire import _modules
+from ndwire._devices import can_use
 from ndwire._safe_open import check_backend, safe_open
 
 if TYPE_CHECKING:
@@ -65,6 +66,8 @@ def load_file(
     `backend` makes no difference. `options` are those of `ndwire.load`.
     """
     check_backend(backend)
+    if can_use(device):
+        return ndwire.load(filename, framework="torch", device=device, **options)
     return _moved(ndwire.load(filename, framework="torch", **options), device)
 
 
@@ -150,8 +153,6 @@ def load(
 
 
 def _moved(tree: Any, device: str | int | torch.device) -> Any:
-    if str(device) == "cpu":
-        return tree
     moved: dict[int, torch.Tensor] = {}  # Tied tensors stay tied.
 
     def move(tensor: torch.Tensor) -> torch.Tensor:
