@@ -32,7 +32,9 @@ class Array:
         self._name = name
         # In a file that is being edited, the array stays what it was.
         self._snapshot = snapshot
-        self._info = self._call(_native.Reader.info, name, file._reading["dtype"])
+        self._info: _native.ArrayInfo = self._call(
+            _native.Reader.info, name, file._reading["dtype"]
+        )
 
     @property
     def name(self) -> str:
