@@ -69,6 +69,11 @@ def test_parameters_sizes_dtypes_and_devices_keep_their_class():
     assert_same(ndwire.loads(ndwire.dumps(weight)), np.arange(3, dtype="f4"))
 
 
+def test_a_named_tuple_that_could_not_be_made_again_is_refused():
+    with pytest.raises(TypeError, match=r'"best": .*max'):
+        ndwire.dumps({"best": torch.ones(2).max(0)})
+
+
 def test_a_reader_without_torch_gets_plain_values(tmp_path):
     tree = [torch.nn.Parameter(torch.ones(1)), torch.Size([2]), torch.half]
     ndwire.save(tmp_path / "a.ndw", tree)

@@ -1,6 +1,7 @@
 """Classes that come back without pickle, and files that lie about them."""
 
 import collections
+import itertools
 import sys
 import types
 import typing
@@ -8,8 +9,6 @@ import typing
 import ml_dtypes
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from round_trip import assert_same, round_trip, run_python
 
 import ndwire
@@ -109,15 +108,15 @@ JSON = [
 ]
 
 
-@given(
-    st.sampled_from([*_hints._KINDS, "newer"]),
-    st.sampled_from(JSON),
-    st.sampled_from([None, 1, "x", (1, "a"), {}, {1: 2}, {"a b": 1}, np.ones(1)]),
-)
-def test_any_hint_gives_a_value_or_ndwires_error(kind, detail, value):
-    try:
-        back = _hints.restore(value, f"{kind} {detail}")
-    except ndwire.UnsupportedError:
-        assert kind != "newer"
-    else:
-        assert back is value or len(back) == len(value)
+VALUES = [None, 1, "x", (1, "a"), {}, {1: 2}, {"a b": 1}, np.ones(1)]
+
+
+@pytest.mark.parametrize("kind", [*_hints._KINDS, "newer"])
+def test_any_hint_gives_a_value_or_ndwires_error(kind):
+    for detail, value in itertools.product(JSON, VALUES):
+        try:
+            back = _hints.restore(value, f"{kind} {detail}")
+        except ndwire.UnsupportedError:
+            assert kind != "newer"
+        else:
+            assert back is value or len(back) == len(value)

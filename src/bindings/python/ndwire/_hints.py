@@ -52,7 +52,7 @@ def restore(value: Any, hint: str) -> object:
         return value
     try:
         return make(value, json.loads(text) if text else None)
-    except (TypeError, ValueError, LookupError, RuntimeError) as error:
+    except Exception as error:
         raise UnsupportedError(f"cannot make a {kind} of it: {error!r}") from error
 
 
@@ -110,8 +110,9 @@ def _name(cls: type) -> list[str]:
 
 def _fields(cls: type | None) -> tuple[str, ...] | None:
     fields = getattr(cls, "_fields", None)
-    is_named_tuple = cls and issubclass(cls, tuple) and isinstance(fields, tuple)
-    return fields if is_named_tuple else None
+    # Tuples that are defined in C have no _make, and cannot be made as these are.
+    is_named_tuple = cls and issubclass(cls, tuple) and hasattr(cls, "_make")
+    return fields if is_named_tuple and isinstance(fields, tuple) else None
 
 
 def _loaded_class(module: str, name: str) -> type | None:
