@@ -14,6 +14,7 @@ from bench.report import Report
 SUITES = (
     "codecs",
     "files",
+    "access",
     "arrays",
     "ops",
     "checkpoints",

@@ -19,7 +19,7 @@ from bench.targets import Scorecard, Verdict, faster
 SMALL_COUNT = 100_000
 SMALL_SHAPE = (16,)
 SIDE = 16_384  # Of a float32 matrix of 1 GiB.
-BAND = slice(8000, 8000 + SIDE // 100)
+BAND = slice(8037, 8037 + SIDE // 100)  # It starts and ends within chunks.
 # For each axis that is read, the chunks that every contender gets.
 CHUNKS = {"rows": (16, SIDE), "columns": (4096, 64)}
 APPENDS = 10_000
@@ -188,6 +188,9 @@ def write_stores(
             zarr.create_array(
                 folder / name, data=matrix, chunks=chunks, compressors=blosc
             )
+    # Writing back in the background would disturb the timings.
+    for path in folder.rglob("*"):
+        system.sync(path)
     return stores
 
 
@@ -213,7 +216,7 @@ def bands(
         for store in stores:
             timed = timing.repeat(
                 lambda s=store, n=threads: s.open(s.path, n)[index],  # type: ignore[misc]
-                5 * options.runs,
+                10 * options.runs,
             )
             if not np.array_equal(timed.result, matrix[index]):
                 report.fail(f"{store.name} gave wrong values")
