@@ -12,7 +12,7 @@ function(ndwire_test name)
   add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1)
 endfunction()
 
-foreach(folder core simd codec format io network ops interop exchange)
+foreach(folder core simd codec format io network ops interop exchange fuzz)
   add_subdirectory(${folder})
 endforeach()
 # As is every host of a GPU.

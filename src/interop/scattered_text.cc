@@ -61,7 +61,7 @@ class ScatteredText final : public StoredArray {
       return absl::OkStatus();
     }
     auto [cursor, left] = pieces_[chunk - grid_.size()];
-    while (true) {
+    for (int64_t n = Box{{}, info_.shape}.elements(); n > 0; --n) {
       const size_t size = std::min<uint64_t>(left, out.size());
       NDWIRE_RETURN_IF_ERROR(
           window.Read(cursor.previous.end() - left, out.first(size)));
@@ -70,6 +70,7 @@ class ScatteredText final : public StoredArray {
       NDWIRE_RETURN_IF_ERROR(layout_.step(window, cursor));
       left = cursor.previous.size;
     }
+    return absl::DataLossError("its strings have changed since it was opened");
   }
 
  private:

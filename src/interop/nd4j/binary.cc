@@ -241,6 +241,7 @@ absl::Status WriteBinary(const Reader& in, const std::filesystem::path& out,
   }
   NDWIRE_ASSIGN_OR_RETURN(const auto file,
                           AtomicFile::Create(out, options.write.sync));
+  file->Reserve(offset);
   NDWIRE_RETURN_IF_ERROR(
       WritePayloads(archive, payloads, *file, options.write.threads, meter));
   return FinishFile(archive, *file, meter);

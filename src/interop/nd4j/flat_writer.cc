@@ -147,6 +147,7 @@ absl::Status WriteFlat(const Reader& in, const std::filesystem::path& out,
   NDWIRE_RETURN_IF_ERROR(Annotate(head.status(), Printable(out.native())));
 
   NDWIRE_ASSIGN_OR_RETURN(const auto file, AtomicFile::Create(out, write.sync));
+  file->Reserve(head->buffer_bytes);
   ProgressMeter meter(write.progress,
                       text ? TextBytes(**stored) : array.bytes());
   const Payload payload = {.index = array.index,

@@ -51,6 +51,7 @@ absl::Status WriteTensor(const Archive& archive, const Contents::Array& array,
 
   NDWIRE_ASSIGN_OR_RETURN(const auto file,
                           AtomicFile::Create(out, options.sync));
+  file->Reserve(offset + size);
   ProgressMeter meter(options.progress, size);
   if (text) {
     NDWIRE_RETURN_IF_ERROR(

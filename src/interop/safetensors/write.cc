@@ -40,6 +40,7 @@ absl::Status WriteFile(const Archive& archive, const PlannedFile& file,
   }
   NDWIRE_ASSIGN_OR_RETURN(const std::unique_ptr<AtomicFile> out,
                           AtomicFile::Create(path, options.sync));
+  out->Reserve(kLengthBytes + file.json.size() + file.header.data_bytes());
   std::array<std::byte, kLengthBytes> length;
   StoreLittle<uint64_t>(file.json.size(), length.data());
   NDWIRE_RETURN_IF_ERROR(out->Write(0, length));
