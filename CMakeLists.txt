@@ -6,6 +6,7 @@ option(NDWIRE_BUILD_TESTS "Build the tests and microbenchmarks" ${PROJECT_IS_TOP
 option(NDWIRE_BUILD_PYTHON "Build the Python extension" OFF)
 option(NDWIRE_WITH_PROTOBUF "Read and write ONNX and TensorFlow tensors" ON)
 option(NDWIRE_WITH_ZIP "Read npz files and PyTorch checkpoints, and write npz" ON)
+option(NDWIRE_CUDA "Use NVIDIA GPUs; needs the CUDA 13 toolkit to build" OFF)
 option(NDWIRE_WERROR "Treat compiler warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)

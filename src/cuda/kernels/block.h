@@ -18,6 +18,8 @@
 
 #include "src/cuda/jobs.h"
 
+static_assert(CUDART_VERSION >= 13000, "ndwire needs CUDA 13.0 or later");
+
 #define NDWIRE_DEVICE __device__ __forceinline__
 // A register array needs constant indices, and so unrolled loops.
 #define NDWIRE_UNROLL _Pragma("unroll")

@@ -8,6 +8,7 @@ from collections.abc import Callable
 import torch
 from torch.utils.dlpack import from_dlpack, to_dlpack
 
+from ndwire._devices import can_use
 from ndwire._native import UnsupportedError, dtype_names
 from ndwire._quantized import Quantized
 
@@ -50,6 +51,9 @@ def export(
     name = _NAMES.get(tensor.dtype)
     if name is None:
         raise TypeError(f"ndwire has no type for {tensor.dtype}")
+    # Only a save takes any address, and it may as well take a copy.
+    if not aligned and tensor.is_cuda and not can_use(tensor.device):
+        tensor = tensor.cpu()
     if tensor.is_quantized:
         return _to_quantized(tensor)
     if tensor.requires_grad:
