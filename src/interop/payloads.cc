@@ -205,8 +205,12 @@ absl::Status WriteBatch(const Archive& archive,
              job.boxes.elements(0) * DTypeSize(job.payload->dtype));
     jobs.push_back(std::move(job));
   }
-  const int workers =
-      WorkerCount(sink.seekable() ? threads : 1, runs.size(), runs.largest());
+  // One thread writes to a file at a time. With nothing to decode meanwhile,
+  // more only contend for it.
+  const bool decodes = std::ranges::any_of(
+      jobs, [](const Job& job) { return job.ready == nullptr; });
+  const int workers = WorkerCount(sink.seekable() && decodes ? threads : 1,
+                                  runs.size(), runs.largest());
   std::vector<Scratch> scratch(workers);
   std::vector<Joiner> out(workers, Joiner(sink));
   return ParallelFor(runs.size(), workers, [&](size_t run, int worker) {
