@@ -20,17 +20,17 @@ SMALL_COUNT = 100_000
 SMALL_SHAPE = (16,)
 SIDE = 16_384  # Of a float32 matrix of 1 GiB.
 BAND = slice(8037, 8037 + SIDE // 100)  # It starts and ends within chunks.
-# For each axis that is read, the chunks that every contender gets.
-CHUNKS = {"rows": (16, SIDE), "columns": (4096, 64)}
+# The chunks that every contender gets. The last two are read by columns.
+CHUNKS = {"rows": (16, SIDE), "columns": (4096, 64), "narrow": (4096, 16)}
 APPENDS = 10_000
 
 _METHOD = f"""
 Times are milliseconds, with files in the page cache, and include opening the
 file. Saves end with fsync. The small arrays are {SMALL_COUNT:,} of {SMALL_SHAPE[0]}
 float32 values. The large one is {SIDE} x {SIDE} float32, made of a model's weights
-over and over, and a band is 1% of its rows or columns. All get chunks of 1 MiB
-in the same shape: {CHUNKS["rows"]} for rows, which is ndwire's default, and
-{CHUNKS["columns"]} for columns. Blosc2 and Zarr are tried with LZ4 and with zstd
+over and over, and a band is 1% of its rows or columns. All get chunks in the
+same shape: {CHUNKS["rows"]} for rows, which is ndwire's default, and
+{CHUNKS["columns"]} or {CHUNKS["narrow"]} for columns. Blosc2 and Zarr are tried with LZ4 and with zstd
 level 1, both after a shuffle; the faster counts.
 """
 _GOALS = {
@@ -207,21 +207,23 @@ def bands(
     card: Scorecard,
 ) -> None:
     """Reads a band from each store, and all of ndwire's."""
-    report.heading(f"A 1% band of {axis}")
+    report.heading(f"A 1% band, in chunks of {CHUNKS[axis]}")
     index = (BAND,) if axis == "rows" else (slice(None), BAND)
     rows = {s.name: [s.name, f"{_size(s.path) / matrix.nbytes:.1%}"] for s in stores}
     whole = ["ndwire, full load", rows["ndwire"][1]]
     for threads in options.threads:
-        times = {}
-        for store in stores:
+        times = dict.fromkeys(rows, np.inf)
+        # In turns, so that a slow moment does not fall on one contender alone.
+        for store in stores * options.runs:
             timed = timing.repeat(
                 lambda s=store, n=threads: s.open(s.path, n)[index],  # type: ignore[misc]
-                10 * options.runs,
+                10,
             )
             if not np.array_equal(timed.result, matrix[index]):
                 report.fail(f"{store.name} gave wrong values")
-            times[store.name] = timed.seconds
-            rows[store.name].append(_milliseconds(timed.seconds))
+            times[store.name] = min(times[store.name], timed.seconds)
+        for name, seconds in times.items():
+            rows[name].append(_milliseconds(seconds))
         full = timing.repeat(
             lambda n=threads: ndwire.load(stores[0].path, threads=n),  # type: ignore[misc]
             options.runs,
