@@ -5,6 +5,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "ndwire/access.h"
+#include "ndwire/delta.h"
 #include "src/core/status.h"
 #include "src/io/archive.h"
 #include "src/io/read_arrays.h"
@@ -38,7 +39,8 @@ absl::StatusOr<Tree> ReadSome(const Reader& reader,
     }
     return tensors;
   };
-  absl::StatusOr<Tree> tree = ReadTree(reader.archive(), options, read);
+  absl::StatusOr<Tree> tree =
+      ReadTree(WithBase(reader, options.base).archive(), options, read);
   if (!tree.ok()) return Annotate(tree.status(), reader.archive().name());
   return tree;
 }

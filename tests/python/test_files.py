@@ -2,6 +2,7 @@ import errno
 import gzip
 import io
 import os
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -58,6 +59,28 @@ def test_file_objects(tmp_path, opener):
     with opener(tmp_path / "a", "rb") as file:
         assert file.read(6) == b"before"
         assert_same(ndwire.load(file), TREE)
+
+
+def test_an_open_file_is_loaded_in_pieces(tmp_path):
+    tree = {"big": random_array("f4", (8_000_000,)), **TREE}
+    ndwire.save(tmp_path / "a.ndw", tree, sync=False)
+    with open(tmp_path / "a.ndw", "rb") as file:
+        # It sees Python's memory, and not that of the arrays returned.
+        tracemalloc.start()
+        back = ndwire.load(file, threads=2)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        assert file.read() == b""
+    assert_same(back, tree)
+    assert peak < tree["big"].nbytes / 4
+
+
+def test_an_open_file_takes_the_options_of_a_path(tmp_path):
+    tree = {"w": TREE["w"].view("i4").astype("f4"), "rate": np.float32(0.1)}
+    ndwire.save(tmp_path / "a.ndw", tree, base=tree)
+    with open(tmp_path / "a.ndw", "rb") as file:
+        back = ndwire.load(file, base=tree, dtype="float64")
+    assert_same(back, {**tree, "w": tree["w"].astype("f8")})
 
 
 def test_what_a_file_object_gets_is_a_file(tmp_path):

@@ -9,7 +9,7 @@ import io
 import os
 import stat
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, cast
 
 from ndwire import _native
 
@@ -133,7 +133,24 @@ def load(
         with _naming(src):
             return _native.load(os.fsencode(src), *arguments)
     _require_binary_file(src, "read")
-    return _native.load(memoryview(src.read()), *arguments)
+    if out is not None or not _is_on_disk(src):
+        return _native.load(memoryview(src.read()), *arguments)
+    from ndwire._modes import open  # It imports this module.
+
+    # In pieces, so that the coded bytes are never all in memory.
+    with open(
+        src,
+        framework=framework,
+        device=device,
+        dtype=dtype,
+        base=base,
+        max_bytes=max_bytes,
+        threads=threads,
+        progress=progress,
+    ) as file:
+        tree = file._read_tree(file)
+    cast("io.IOBase", src).seek(0, os.SEEK_END)
+    return tree
 
 
 def metadata(
@@ -170,6 +187,12 @@ def _require_binary_file(file: object, method: str) -> None:
         raise TypeError(
             f"found {type(file).__name__}, but need a path or a binary file to {method}"
         )
+
+
+def _is_on_disk(file: Any) -> bool:
+    return type(getattr(file, "raw", file)) is io.FileIO and stat.S_ISREG(
+        os.fstat(file.fileno()).st_mode
+    )
 
 
 def _write_all(file: Any, data: bytes) -> None:

@@ -96,8 +96,10 @@ class safe_open:
         """Reads them all. Tied ones stay tied."""
         tensors: dict[str, Any] = {}
         for name, array in self._file.items():
-            tied = array.tied_to in tensors
-            tensors[name] = tensors[array.tied_to] if tied else self.get_tensor(name)
+            first = array.tied_to or name
+            tensors[name] = (
+                tensors[first] if first in tensors else self.get_tensor(name)
+            )
         return tensors
 
     def get_slice(self, name: str) -> Slice:

@@ -55,7 +55,7 @@ def save_file(
 
 
 def load_file(
-    filename: StrOrBytesPath,
+    filename: StrOrBytesPath | SupportsRead[bytes],
     device: str | int | torch.device = "cpu",
     *,
     backend: str = "mmap",
