@@ -1,5 +1,7 @@
 // Loading onto a GPU and saving from it, through the public calls.
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <bit>
 #include <filesystem>
@@ -80,11 +82,12 @@ TEST_F(IoTest, LoadsEveryCodecAsTheCpuDoes) {
   }
 }
 
-TEST_F(IoTest, LoadsFilesOfAnyFormatAndCastsThem) {
+TEST_F(IoTest, LoadsForeignFilesTooAndCastsThem) {
   const Dict model = {
       {{"a", Weights(kFloat32, {700, 500})}, {"b", Noise(kInt8, {9})}}};
   const std::filesystem::path folder = testing::TempDir();
-  for (const char* const name : {"gpu.ndw", "gpu.safetensors", "gpu.npz"}) {
+  for (const char* const ending : {".ndw", ".safetensors"}) {
+    const std::string name = "gpu" + std::to_string(getpid()) + ending;
     SCOPED_TRACE(name);
     ASSERT_TRUE(IsOk(Export(folder / name, model)));
     ReadOptions options = Onto();

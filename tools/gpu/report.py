@@ -114,7 +114,8 @@ def nvcomp_ans(torch: Any, nvcomp: Any, weights: Any) -> float:
 
 def measure_peers(side: int, folder: Path) -> Figures:
     torch = optional("torch")
-    if torch is None:
+    if torch is None or not torch.cuda.is_available():
+        print("No peer was measured: they need torch with CUDA.")
         return {}
     peers = {("ops", name): torch_op(torch, name, side) for name in TORCH_OPS}
     safetensors = optional("safetensors.torch")
@@ -166,9 +167,7 @@ def main(figures: Path, folder: Path) -> None:
     )
     ours = {(section, name): float(speed) for section, name, speed in rows}
     peers = measure_peers(int(side), folder)
-    print(
-        f"\nGB/s on {data} weights. Peers: torch, nvCOMP's ANS and safetensors.\n"
-    )
+    print(f"\nGB/s on {data} weights. Peers: torch, nvCOMP's ANS and safetensors.\n")
     print("| Part | Case | ndwire | Peer | Target |\n|---|---|---:|---:|---|")
     for key in sorted(ours, key=lambda key: key[0]):
         peer = f"{peers[key]:.4g}" if key in peers else "-"

@@ -74,7 +74,7 @@ NDWIRE_DEVICE void LoadAs(const Array& array, const Place& place,
   const std::byte* const first = array.data + place.offset;
   if (array.vectors && HasWholeQuads(place)) {
     // All loads are in flight before the first is unpacked.
-    Quad<E> quads[words.kQuads] = {};
+    Quad<E> quads[Lanes<Word>::kQuads] = {};
     NDWIRE_UNROLL
     for (int q = 0; q < words.kQuads; ++q) {
       if (place.has(4 * q)) quads[q] = Read<Quad<E>>(first + q * place.step);
@@ -170,7 +170,7 @@ template <typename T>
 NDWIRE_DEVICE void EncodeNarrow(const Lanes<T>& lanes, const Format& format,
                                 Lanes<WordOf<T>>& words) {
   using enum Format::Kind;
-  float floats[lanes.kCount];
+  float floats[Lanes<T>::kCount];
   NDWIRE_UNROLL
   for (int i = 0; i < lanes.kCount; ++i) {
     if constexpr (sizeof(T) == 4) {
