@@ -30,8 +30,9 @@ file. Saves end with fsync. The small arrays are {SMALL_COUNT:,} of {SMALL_SHAPE
 float32 values. The large one is {SIDE} x {SIDE} float32, made of a model's weights
 over and over, and a band is 1% of its rows or columns. All get chunks in the
 same shape: {CHUNKS["rows"]} for rows, which is ndwire's default, and
-{CHUNKS["columns"]} or {CHUNKS["narrow"]} for columns. Blosc2 and Zarr are tried with LZ4 and with zstd
-level 1, both after a shuffle; the faster counts.
+{CHUNKS["columns"]} or {CHUNKS["narrow"]} for columns.
+Blosc2 and Zarr are tried with LZ4 and with zstd level 1, both after a shuffle;
+the faster counts.
 """
 _GOALS = {
     "save": "vs safetensors with fsync; must 2x",
