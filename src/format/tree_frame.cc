@@ -314,8 +314,9 @@ class Parser {
 
 }  // namespace
 
-absl::StatusOr<std::vector<std::byte>> EncodeTree(const Tree& tree) {
-  if (NeedsNoFrame(tree)) return std::vector<std::byte>();
+absl::StatusOr<std::vector<std::byte>> EncodeTree(const Tree& tree,
+                                                  bool in_order) {
+  if (in_order && NeedsNoFrame(tree)) return std::vector<std::byte>();
   Encoder encoder;
   NDWIRE_RETURN_IF_ERROR(encoder.Add(tree, nullptr, 0));
   return encoder.Finish();

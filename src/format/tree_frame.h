@@ -14,8 +14,10 @@ namespace ndwire {
 
 // Empty if the arrays' names say all: for a bare array, and for a dict of
 // arrays with string keys that cannot be taken for one. InvalidArgument for
-// what would not come back as it is.
-absl::StatusOr<std::vector<std::byte>> EncodeTree(const Tree& tree);
+// what would not come back as it is. An edit can leave the arrays in another
+// order than the leaves; unless they are `in_order`, the result is not empty.
+absl::StatusOr<std::vector<std::byte>> EncodeTree(const Tree& tree,
+                                                  bool in_order = true);
 
 // An empty Tensor stands in the place of each array. `body` is aligned to 8.
 absl::StatusOr<Tree> ParseTree(ByteSpan body);

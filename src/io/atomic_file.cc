@@ -109,7 +109,9 @@ bool AtomicFile::Replaces(const fs::path& path) {
 }
 
 AtomicFile::~AtomicFile() {
-  if (!temporary_.empty()) unlinkat(folder_.get(), temporary_.c_str(), 0);
+  // A child after fork leaves its parent's work alone.
+  if (temporary_.empty() || process_ != getpid()) return;
+  unlinkat(folder_.get(), temporary_.c_str(), 0);
 }
 
 absl::Status AtomicFile::OpenTemporary(const fs::path& path, mode_t mode) {
@@ -163,8 +165,12 @@ void AtomicFile::StartWriteBack([[maybe_unused]] uint64_t end) {
 #endif
 }
 
+absl::Status AtomicFile::Sync() {
+  return !sync_ || file_.Sync() ? absl::OkStatus() : Failure("sync");
+}
+
 absl::Status AtomicFile::Commit() {
-  if (sync_ && !file_.Sync()) return Failure("sync");
+  NDWIRE_RETURN_IF_ERROR(Sync());
   const int folder = folder_.get();
   if (seekable() && temporary_.empty()) {
     const std::string unnamed = PathOfDescriptor(file_.get());

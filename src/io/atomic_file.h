@@ -1,6 +1,9 @@
 #ifndef NDWIRE_SRC_IO_ATOMIC_FILE_H_
 #define NDWIRE_SRC_IO_ATOMIC_FILE_H_
 
+#include <sys/types.h>
+#include <unistd.h>
+
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -35,6 +38,9 @@ class AtomicFile final : public Sink {
                      std::span<const std::byte> bytes) override;
   absl::Status Commit() override;
 
+  // The slow part of Commit, for a caller with a last check to make after it.
+  absl::Status Sync();
+
   // A hint that the file will have at least `size` bytes.
   void Reserve(uint64_t size);
 
@@ -48,6 +54,7 @@ class AtomicFile final : public Sink {
 
   std::string shown_path_;
   bool sync_ = false;
+  pid_t process_ = getpid();
   FileDescriptor file_;
   FileDescriptor folder_;
   // Names within the folder. The temporary file may have none.

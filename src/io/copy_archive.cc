@@ -52,15 +52,18 @@ class Copier {
     NDWIRE_RETURN_IF_ERROR(archive_.CheckStructure());
     SideBodies bodies;
     NDWIRE_ASSIGN_OR_RETURN(std::optional<Tree> skeleton, archive_.Skeleton());
+    bool in_order = true;
     if (skeleton) {
-      NDWIRE_RETURN_IF_ERROR(
-          ForEachLeaf(archive_, *skeleton, [](Tensor&, size_t) {}));
+      size_t next = 0;
+      NDWIRE_RETURN_IF_ERROR(ForEachLeaf(
+          archive_, *skeleton,
+          [&](Tensor&, size_t index) { in_order &= index == next++; }));
     } else if (archive_.size() == 1 && arrays_[0]->info().name.empty()) {
       // Without a tree, this would come back as a bare array.
       skeleton = Dict{{{"", Tensor()}}};
     }
     if (skeleton) {
-      NDWIRE_ASSIGN_OR_RETURN(bodies.tree, EncodeTree(*skeleton));
+      NDWIRE_ASSIGN_OR_RETURN(bodies.tree, EncodeTree(*skeleton, in_order));
     }
     // After a cast they describe a file that can no longer be written.
     NDWIRE_ASSIGN_OR_RETURN(const std::vector origins, archive_.origins());

@@ -10,8 +10,10 @@
 #include "ndwire/delta.h"
 #include "src/codec/delta.h"
 #include "src/core/status.h"
+#include "src/core/threads.h"
 #include "src/format/wrong_base.h"
 #include "src/io/pipeline.h"
+#include "src/io/read_boxes.h"
 
 namespace ndwire {
 namespace {
@@ -159,6 +161,23 @@ std::shared_ptr<const Archive> BindBase(std::shared_ptr<const Archive> archive,
                                         const Base& base) {
   if (!base) return archive;
   return std::make_shared<BoundArchive>(std::move(archive), base);
+}
+
+absl::Status CheckIsBaseOf(std::shared_ptr<const Archive> archive,
+                           const Base& base, int threads) {
+  archive = BindBase(std::move(archive), base);
+  for (size_t i = 0; i < archive->size(); ++i) {
+    NDWIRE_ASSIGN_OR_RETURN(const auto array, archive->Array(i));
+    const auto* delta = dynamic_cast<const DeltaArray*>(array.get());
+    if (delta == nullptr || delta->info().tied_to) continue;
+    const ArrayInfo& info = delta->info();
+    NDWIRE_RETURN_IF_ERROR(InArray(info.readable, info.name));
+    NDWIRE_RETURN_IF_ERROR(InArray(
+        ParallelFor(GridOf(info).size(), threads,
+                    [&](size_t chunk, int) { return delta->Check(chunk); }),
+        info.name));
+  }
+  return absl::OkStatus();
 }
 
 Base BaseOf(const Archive& archive) {

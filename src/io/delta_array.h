@@ -82,6 +82,9 @@ class DeltaArray final : public StoredArray {
 // `archive` with its deltas as DeltaArrays, or itself if there is no base.
 std::shared_ptr<const Archive> BindBase(std::shared_ptr<const Archive> archive,
                                         const Base& base);
+// Fails unless `base` is that of every delta in `archive`.
+absl::Status CheckIsBaseOf(std::shared_ptr<const Archive> archive,
+                           const Base& base, int threads);
 // The base that it was given, if any.
 Base BaseOf(const Archive& archive);
 

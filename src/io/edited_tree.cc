@@ -55,8 +55,9 @@ absl::Status EditedTree::Store(ContainerWriter& container, Index& index) {
     return absl::OkStatus();
   }
   editor_.Finish();
-  NDWIRE_ASSIGN_OR_RETURN(const std::vector<std::byte> body,
-                          EncodeTree(stored_.tree));
+  NDWIRE_ASSIGN_OR_RETURN(
+      const std::vector<std::byte> body,
+      EncodeTree(stored_.tree, /*in_order=*/edits_.empty()));
   NDWIRE_ASSIGN_OR_RETURN(
       index.side_frames().tree,
       body.empty() ? FrameRef() : container.AddFrame(FrameKind::kTree, body));

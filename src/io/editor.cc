@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -13,6 +14,7 @@
 #include "src/io/atomic_file.h"
 #include "src/io/base_arrays.h"
 #include "src/io/copy_archive.h"
+#include "src/io/delta_array.h"
 #include "src/io/edited_tree.h"
 #include "src/io/find_array.h"
 #include "src/io/lasting_origin.h"
@@ -53,7 +55,8 @@ class Editor::Impl {
       NDWIRE_ASSIGN_OR_RETURN(step, Plan(name, &value));
       NDWIRE_ASSIGN_OR_RETURN(arrays, FlattenAt(name, value));
       NDWIRE_RETURN_IF_ERROR(CheckFree(arrays, step.dropped));
-      return jobs.emplace(arrays).Plan(*planner_);
+      NDWIRE_RETURN_IF_ERROR(jobs.emplace(arrays).Plan(*planner_));
+      return CheckOneBase(jobs->jobs());
     }()));
 
     NDWIRE_RETURN_IF_ERROR(file_->StartAppend());
@@ -107,7 +110,7 @@ class Editor::Impl {
 
   absl::Status Commit() {
     NDWIRE_RETURN_IF_ERROR(CheckUsable());
-    absl::Status status = InFile(planner_->CheckRulesUsed());
+    absl::Status status = InFile(CheckRulesUsed());
     const bool retold =
         options_.metadata != file_->contents().archive->metadata();
     if (status.ok() && (changed_ || retold)) status = AppendIndex(retold);
@@ -177,6 +180,31 @@ class Editor::Impl {
     return absl::OkStatus();
   }
 
+  // With deltas against two bases, neither would read the file.
+  absl::Status CheckOneBase(std::span<const ArrayJob> jobs) {
+    const auto is_delta = [](const ArrayJob& job) {
+      return job.descriptor.info.delta;
+    };
+    if (base_checked_ || std::ranges::none_of(jobs, is_delta)) {
+      return absl::OkStatus();
+    }
+    NDWIRE_RETURN_IF_ERROR(
+        CheckIsBaseOf(arrays_, options_.base, options_.threads));
+    base_checked_ = true;
+    return absl::OkStatus();
+  }
+
+  // The rules that a file was saved with are right for any edit of it.
+  absl::Status CheckRulesUsed() {
+    if (planner_->CheckRulesUsed().ok()) return absl::OkStatus();
+    const Archive& before = *file_->contents().archive;
+    for (size_t i = 0; i < before.size(); ++i) {
+      NDWIRE_ASSIGN_OR_RETURN(const auto array, before.Array(i));
+      planner_->PassOver(array->info());
+    }
+    return planner_->CheckRulesUsed();
+  }
+
   // After the list of arrays has changed.
   absl::Status Take(const EditedTree::Step& step) {
     changed_ = true;
@@ -210,7 +238,9 @@ class Editor::Impl {
     NDWIRE_RETURN_IF_ERROR(file_->StartAppend());
     Appender out(*file_, end_);
     ContainerWriter container(out, /*file=*/true);
-    if (tree_) NDWIRE_RETURN_IF_ERROR(tree_->Store(container, index));
+    if (tree_ && changed_) {
+      NDWIRE_RETURN_IF_ERROR(tree_->Store(container, index));
+    }
     if (with_metadata) {
       NDWIRE_ASSIGN_OR_RETURN(
           side.metadata,
@@ -235,6 +265,7 @@ class Editor::Impl {
   // Null for as long as a flat dict will do.
   std::unique_ptr<EditedTree> tree_;
   bool changed_ = false;
+  bool base_checked_ = false;
 };
 
 absl::StatusOr<Editor> Editor::Open(const std::filesystem::path& path,
@@ -288,6 +319,7 @@ absl::Status Compact(const std::filesystem::path& path,
                                       container, /*as_stored=*/true));
   NDWIRE_ASSIGN_OR_RETURN(bodies.metadata, EncodeMetadata(archive.metadata()));
   NDWIRE_RETURN_IF_ERROR(container.Finish(bodies));
+  NDWIRE_RETURN_IF_ERROR(file->Sync());
   // Save takes no lock, and what it has put there is newer.
   NDWIRE_RETURN_IF_ERROR(old->CheckPath());
   return file->Commit();

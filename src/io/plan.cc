@@ -224,6 +224,11 @@ bool Planner::KeepsQuantized(const ArrayInfo& info, const Codec& stored,
   return false;
 }
 
+void Planner::PassOver(const ArrayInfo& info) {
+  CodecFor(info.name);
+  TileFor(info.name, info.shape.size());
+}
+
 absl::Status Planner::CheckRulesUsed() const {
   for (size_t i = 0; i < rules_used_.size(); ++i) {
     if (rules_used_[i]) continue;

@@ -79,6 +79,8 @@ class Planner {
   // is: nothing else is asked for it, not even a `cast`.
   bool KeepsQuantized(const ArrayInfo& info, const Codec& stored, bool cast);
 
+  // The rules that match an array which stays as it is count as used.
+  void PassOver(const ArrayInfo& info);
   // InvalidArgument if a rule has matched no array. Otherwise gives the notes.
   absl::Status CheckRulesUsed() const;
 

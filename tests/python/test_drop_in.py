@@ -122,3 +122,26 @@ def test_save_and_load_act_as_torchs(tmp_path):
         back = ours.load(source, map_location=torch.device("cpu"), weights_only=True)
         torch.testing.assert_close(back, checkpoint, rtol=0, atol=0)
     assert ours.load(tmp_path / "a.pt", "meta")["model"]["bias"].is_meta
+
+
+def test_the_usual_keywords_of_torch_are_taken(tmp_path):
+    torch, ours, path = need("torch"), need("ndwire.torch"), tmp_path / "a.pt"
+    ours.save([torch.ones(1), torch.__version__], path, pickle_protocol=4)
+    for where, device in [
+        (lambda storage, _: storage, "cpu"),
+        (lambda *_: torch.UntypedStorage(0, device="meta"), "meta"),
+        ({"cuda:0": "cpu"}, "cpu"),
+        ({"cpu": "meta"}, "meta"),
+    ]:
+        tensor, version = ours.load(path, map_location=where)
+        assert tensor.device.type == device
+        assert_same(version, torch.__version__)
+    with pytest.raises(TypeError, match="codec"):
+        ours.save({}, path, codec="raw")
+
+
+def test_no_mmap_mode_promises_to_write_back(tmp_path):
+    ndwire.numpy.savez(tmp_path / "a.npz", [1])
+    assert ndwire.numpy.load(tmp_path / "a.npz", mmap_mode="r")["arr_0"] == [1]
+    with pytest.raises(ValueError, match="cannot reach"):
+        ndwire.numpy.load(tmp_path / "a.npz", "r+")

@@ -76,10 +76,12 @@ def test_no_code_of_the_named_class_runs(monkeypatch):
         assert (type(back) is Watched) == (cls is Watched)
 
 
-def test_a_class_whose_fields_have_changed_is_not_used():
+def test_fields_are_matched_by_name():
     old = collections.namedtuple("State", "mean count_", module=__name__)
     back = round_trip(old(mean=0.5, count_=3))
-    assert (back.mean, back.count_) == (0.5, 3)
+    assert_same(back, State(3, 0.5))
+    fewer = round_trip(collections.namedtuple("State", "mean", module=__name__)(0.5))
+    assert fewer._asdict() == {"mean": 0.5}
 
 
 def test_a_cycle_through_a_named_tuple_is_refused():
@@ -112,11 +114,8 @@ VALUES = [None, 1, "x", (1, "a"), {}, {1: 2}, {"a b": 1}, np.ones(1)]
 
 
 @pytest.mark.parametrize("kind", [*_hints._KINDS, "newer"])
-def test_any_hint_gives_a_value_or_ndwires_error(kind):
+@pytest.mark.filterwarnings("ignore:.*is loaded as a plain")
+def test_any_hint_gives_a_value(kind):
     for detail, value in itertools.product(JSON, VALUES):
-        try:
-            back = _hints.restore(value, f"{kind} {detail}")
-        except ndwire.UnsupportedError:
-            assert kind != "newer"
-        else:
-            assert back is value or len(back) == len(value)
+        back = _hints.restore(value, f"{kind} {detail}")
+        assert back is value or len(back) == len(value)

@@ -142,6 +142,31 @@ def test_registered_classes_come_back():
     assert (back.parts[0].name, back.parts[0].w.tolist()) == ("relu", [1, 1])
 
 
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass
+class Moments:
+    mu: object
+    nu: object
+
+
+@pytest.mark.parametrize(("node", "first"), [(Moments(1, 2), "mu"), (Pair(1, 2), "0")])
+def test_the_children_of_a_node_are_matched_by_key(tmp_path, node, first):
+    path = tmp_path / "a.ndw"
+    ndwire.save(path, node)
+    with ndwire.open(path, "a") as f:
+        del f[first]
+    with pytest.warns(RuntimeWarning, match="plain dict"):
+        assert next(iter(ndwire.load(path).values())) == 2
+    with ndwire.open(path, "a") as f:
+        f[first] = 3
+    back = ndwire.load(path)
+    assert (type(back), jax.tree.leaves(back)) == (type(node), [3, 2])
+    with ndwire.open(path, "a") as f:
+        f["more"] = 4
+    with pytest.warns(RuntimeWarning, match="more"):
+        assert ndwire.load(path)["more"] == 4
+
+
 def test_a_reader_without_the_class_gets_a_dict(tmp_path):
     ndwire.save(tmp_path / "a.ndw", Layer(1, "relu"))
     script = "import sys, ndwire; print(ndwire.load(sys.argv[1]))"

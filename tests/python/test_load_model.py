@@ -1,3 +1,4 @@
+import copy
 import re
 import sys
 from pathlib import Path
@@ -191,3 +192,15 @@ def test_the_documented_recipe_runs_a_transformers_model(tmp_path, monkeypatch, 
     exec(recipe, names)
     tokens = torch.arange(9)[None]
     assert torch.equal(names["model"](tokens).logits, wanted(tokens).logits)
+
+
+@pytest.mark.parametrize("in_place", [False, True])
+def test_a_delta_is_loaded(path, in_place):
+    saved = nn.Sequential(nn.Linear(300, 300), nn.BatchNorm1d(300))
+    old = copy.deepcopy(saved)
+    saved(torch.rand(4, 300))
+    saved[0].weight.data[3] = 0
+    ours.save_model(saved, path, base=old.state_dict())
+    model = old if in_place else copy.deepcopy(old)
+    ours.load_model(model, path, base=old.state_dict())
+    assert_equal(model, saved)

@@ -336,3 +336,11 @@ def test_many_small_arrays_among_large_ones(path):
     with pytest.raises(ValueError, match="matches no array"):
         ndwire.save(path, tree, codec={"b*": "raw"})
     assert len(ndwire.open(path)) == len(tree)
+
+
+def test_a_pickled_file_keeps_its_base(path):
+    base = path.with_name("base.ndw")
+    ndwire.save(base, {"w": WIDE})
+    ndwire.save(path, {"w": WIDE}, base=base)
+    copy = pickle.loads(pickle.dumps(ndwire.open(path, base=base)))
+    assert (copy["w"].read() == WIDE).all()

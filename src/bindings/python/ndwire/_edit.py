@@ -2,26 +2,43 @@
 
 from __future__ import annotations
 
-import contextlib
 import operator
 import os
 import threading
 import warnings
-from collections.abc import Iterator, MutableMapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, MutableMapping, Sequence
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 from ndwire import _native
 from ndwire._array import Array
 from ndwire._file_objects import Calls, name_of
 from ndwire._files import _PATH_TYPES, _require_binary_file, _sync
-from ndwire._open import File
+from ndwire._open import File, with_open_base
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
+_T = TypeVar("_T")
+
 
 class _Metadata(dict[str, str]):
     """Refuses what is not text when it is set, long before the commit."""
+
+    def __init__(self, items: Any) -> None:
+        self.update(items)
+
+    # Those of dict would go around __setitem__.
+    def update(self, items: Any = (), /, **more: str) -> None:
+        for key, value in dict(items, **more).items():
+            self[key] = value
+
+    def setdefault(self, key: str, default: Any = None, /) -> str:
+        self[key] = self.get(key, default)
+        return self[key]
+
+    def __ior__(self, items: Any) -> Self:  # type: ignore[override, misc]
+        self.update(items)
+        return self
 
     def __setitem__(self, key: str, value: str) -> None:
         for text in key, value:
@@ -29,6 +46,7 @@ class _Metadata(dict[str, str]):
                 raise TypeError(
                     f"metadata[{key!r}]: found {type(text).__name__}, but need a str"
                 )
+            text.encode()  # A lone surrogate has no UTF-8.
         super().__setitem__(key, value)
 
 
@@ -87,10 +105,8 @@ class _Transaction:
         # A child after fork leaves its parent's work alone.
         if self.closed or self._process != os.getpid():
             return
-        with self._lock, contextlib.ExitStack() as stack:
-            if self.closed:
-                return
-            output = stack.enter_context(self._exclusive())
+
+        def end(output: Any) -> None:
             try:
                 if commit:
                     self._commit(output)
@@ -98,11 +114,15 @@ class _Transaction:
                 self._output = None
                 output.discard()
 
+        with self._lock:
+            if not self.closed:
+                self._exclusively(end)
+
     def _commit(self, output: Any) -> None:
         self._calls(output.commit, self._metadata)
 
-    @contextlib.contextmanager
-    def _exclusive(self) -> Iterator[Any]:
+    # Not a context manager, which Ctrl-C can stop between entering and leaving.
+    def _exclusively(self, work: Callable[[Any], _T]) -> _T:
         if self._process != os.getpid():
             raise ValueError(f"{self._name!r} belongs to the process that opened it")
         with self._lock:
@@ -112,13 +132,12 @@ class _Transaction:
                 raise RuntimeError(f"{self._name!r} is in the middle of a call")
             try:
                 self._busy = True
-                yield self._output
+                return work(self._output)
             finally:
                 self._busy = False
 
     def _run(self, method: str, *args: object) -> None:
-        with self._exclusive() as output:
-            self._calls(getattr(output, method), *args)
+        self._exclusively(lambda output: self._calls(getattr(output, method), *args))
 
 
 class Writer(_Transaction):
@@ -136,6 +155,7 @@ class Writer(_Transaction):
         self._calls = Calls(dest if by_path else None)
         self._to_sync = dest if writing["sync"] and not by_path else None
         self._count = 0
+        writing = with_open_base(writing)
         if by_path:
             output = self._calls(_native.Writer.create, os.fsencode(dest), writing)
         else:
@@ -184,12 +204,15 @@ class Rows:
 
     def append(self, rows: Any) -> None:
         """Writes the next rows: any number, in an array of the same rank and type."""
-        with self._writer._exclusive() as output:
+
+        def add(output: Any) -> None:
             # The writer would take them for those of a later array.
             if self.written == self.shape[0] and len(rows):
                 raise ValueError(f"array {self.name!r} has all its {self.written} rows")
             if self.written < self.shape[0]:
                 self.written += self._writer._calls(output.add_rows, rows)
+
+        self._writer._exclusively(add)
 
     def __repr__(self) -> str:
         return f"<ndwire.Rows {self.name!r}: {self.written} of {list(self.shape)}>"
@@ -210,6 +233,7 @@ class Editor(_Transaction, File, MutableMapping[str, Array]):
         if not isinstance(path, _PATH_TYPES):
             raise TypeError(f'found {type(path).__name__}, but mode "a" needs a path')
         self._prepare(path, reading)
+        writing = {**writing, "base": self._reading["base"]}
         output = self._calls(_native.Editor.open, os.fsencode(path), writing, wait)
         self._begin(output, output.metadata())
 
@@ -233,14 +257,35 @@ class Editor(_Transaction, File, MutableMapping[str, Array]):
         """Gives an array a name that is not taken, without copying it."""
         self._run("rename", old, new)
 
+    def pop(self, name: str, *default: Any) -> Any:
+        """Removes an array and returns its elements, which outlast the edit."""
+        if default and name not in self:
+            return default[0]
+        value = self[name].read()
+        del self[name]
+        return value
+
+    def popitem(self) -> tuple[str, Any]:
+        """Removes the last array, and returns its name and its elements."""
+        if not self:
+            raise KeyError(f"{self._name!r} has no arrays")
+        name = self._calls(self._reader().name_at, len(self) - 1)
+        return name, self.pop(name)
+
+    def setdefault(self, name: str, default: Any = None) -> NoReturn:
+        """Refuses, since a name that is not listed may still be in use."""
+        raise TypeError(
+            "setdefault could replace a dict, a list or a plain value, as only arrays "
+            "are listed; assign to the name instead"
+        )
+
     def clear(self) -> None:
         """Removes every array."""
         for name in reversed(list(self)):
             del self[name]
 
     def _reader(self) -> _native.Reader:
-        with self._exclusive() as output:
-            reader: _native.Reader = output.arrays()
-            return reader
+        reader: _native.Reader = self._exclusively(lambda output: output.arrays())
+        return reader
 
     _snapshot = _reader

@@ -12,12 +12,11 @@ import collections
 import functools
 import json
 import sys
+import warnings
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-
-from ndwire._native import UnsupportedError
 
 _FACTORIES = {cls.__name__: cls for cls in (dict, float, int, list)}
 
@@ -53,7 +52,13 @@ def restore(value: Any, hint: str) -> object:
     try:
         return make(value, json.loads(text) if text else None)
     except Exception as error:
-        raise UnsupportedError(f"cannot make a {kind} of it: {error!r}") from error
+        # To raise would put the rest of the file out of reach too.
+        warnings.warn(
+            f"a {kind} is loaded as a plain {type(value).__name__}: {error!r}",
+            RuntimeWarning,
+            stacklevel=2,
+        )
+        return value
 
 
 def _hint(kind: str, detail: object) -> str:
@@ -75,6 +80,8 @@ def _lower_torch(value: Any) -> tuple[object, str] | None:
         return str(value).removeprefix("torch."), "torch.dtype"
     if type(value) is torch.device:
         return str(value), "torch.device"
+    if type(value) is type(torch.__version__):
+        return str(value), "torch.version"
     return None
 
 
@@ -132,7 +139,10 @@ def _ordered_dict(items: dict[Any, Any], metadata: Any) -> object:
 
 def _named_tuple(items: dict[Any, Any], name: list[str]) -> object:
     cls = _loaded_class(*name)
-    if _fields(cls) != tuple(items):
+    # An edit of the file, or of the class, may have changed the order.
+    if (fields := _fields(cls)) is not None and set(fields) == items.keys():
+        items = {field: items[field] for field in fields}
+    else:
         cls = _stand_in(*name, tuple(items))
     # No code of the class runs.
     return items if cls is None else tuple.__new__(cls, items.values())
@@ -208,6 +218,10 @@ _KINDS: dict[str, tuple[type, _Make]] = {
     "torch.Size": (tuple, _with("torch", lambda torch, sizes, _: torch.Size(sizes))),
     "torch.dtype": (str, _with("torch", _torch_dtype)),
     "torch.device": (str, _with("torch", lambda torch, name, _: torch.device(name))),
+    "torch.version": (
+        str,
+        _with("torch", lambda torch, text, _: type(torch.__version__)(text)),
+    ),
     "jax.key": (object, _with("jax", _key)),
     "jax.pytree": (dict, _with("jax", _pytree)),
 }

@@ -78,13 +78,21 @@ def lower_node(node: object) -> dict[str | int, object] | None:
 def restore_node(cls: type, items: dict[Any, Any]) -> object:
     if STATIC not in items or not jax.tree_util.is_tree_node(cls):
         return items
-    children = [child for key, child in items.items() if key != STATIC]
-    structure = jax.tree_util.PyTreeDef.from_node_data_and_children(
-        jax.tree_util.default_registry,
-        (cls, items[STATIC]),
-        [jax.tree.structure(0)] * len(children),
-    )
-    return structure.unflatten(children)
+    # Not PyTreeDef.unflatten, which crashes if a dataclass has other fields now.
+    from jax._src.tree_util import _registry
+
+    children = {str(key): child for key, child in items.items() if key != STATIC}
+    # jax goes by position, and only a node can tell the keys of its positions.
+    keys = list(children)
+    for _ in range(2):
+        node = _registry[cls].from_iter(items[STATIC], tuple(map(children.get, keys)))
+        found = [str(key) for key in lower_node(node) or () if key != STATIC]
+        if found == keys:
+            return node
+        keys = found
+        if set(keys) != children.keys():
+            break
+    raise ValueError(f"it has {list(children)}, but {cls.__name__} needs {keys}")
 
 
 def _plain_key(entry: object) -> Any:

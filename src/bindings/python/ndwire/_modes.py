@@ -57,7 +57,11 @@ _WRITING = {
     "byte_order": "little",
     "sync": True,
 }
-_KEYWORDS = {"r": _READING, "w": _WRITING, "a": {**_READING, **_WRITING, "wait": False}}
+_KEYWORDS: dict[str, Mapping[str, object]] = {
+    "r": _READING,
+    "w": _WRITING,
+    "a": {**_READING, **_WRITING, "wait": False},
+}
 
 
 @overload
@@ -106,9 +110,7 @@ def open(src: Any, mode: str = "r", **options: Any) -> File | Writer:
     known = _KEYWORDS[mode]
     for keyword in options.keys() - known.keys():
         raise TypeError(f'mode "{mode}" takes {", ".join(known)}, but not {keyword}')
-    given = {**known, **options}
-    if given["base"] is not None:
-        given["base"] = _native.Base(given["base"])
+    given: dict[str, Any] = {**known, **options}
     if mode == "r":
         return File(src, given)
     given["sync"] = bool(given["sync"])

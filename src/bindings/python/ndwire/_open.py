@@ -19,6 +19,12 @@ if TYPE_CHECKING:
 _LISTED = 10
 
 
+def with_open_base(options: dict[str, Any]) -> dict[str, Any]:
+    """Opens the base once, for all the calls on a file."""
+    base = options["base"]
+    return options if base is None else {**options, "base": _native.Base(base)}
+
+
 class File(Mapping[str, Array]):
     """A mapping from names to arrays, as the file was when it was opened.
 
@@ -37,8 +43,9 @@ class File(Mapping[str, Array]):
             self._native = self._calls(_native.Reader.open, os.fsencode(src))
 
     def _prepare(self, src: Any, reading: dict[str, Any]) -> None:
-        _native.check_reading(reading)
-        self._reading = reading
+        self._given = reading
+        self._reading = with_open_base(reading)
+        _native.check_reading(self._reading)
         by_path = isinstance(src, _PATH_TYPES)
         self._name = os.fsdecode(src) if by_path else name_of(src)
         self._path = os.path.abspath(src) if by_path else None
@@ -103,7 +110,7 @@ class File(Mapping[str, Array]):
     def __reduce__(self) -> tuple[Any, ...]:
         if self._path is None or self.mode != "r" or self.closed:
             raise TypeError('only a file that is open by path, as "r", can be pickled')
-        return File, (self._path, self._reading)
+        return File, (self._path, self._given)
 
     def __repr__(self) -> str:
         title = f"<ndwire.{type(self).__name__} {self._name!r}"

@@ -11,7 +11,7 @@ from __future__ import annotations
 import io
 import os
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -98,13 +98,20 @@ savez_compressed = savez
 
 
 def load(
-    data: ReadableBuffer | StrPath | SupportsRead[bytes], *, allow_pickle: bool = False
+    data: ReadableBuffer | StrPath | SupportsRead[bytes],
+    mmap_mode: Literal["r", "c"] | None = None,
+    allow_pickle: bool = False,
 ) -> Any:
     """Reads bytes into a dict, as safetensors' does.
 
     Given a path or a file it is `numpy.load`: it returns `Arrays`, or the array
-    if there is just a bare one. Nothing is ever unpickled.
+    if there is just a bare one. Nothing is ever unpickled or mapped.
     """
+    if mmap_mode not in (None, "r", "c"):
+        raise ValueError(
+            f"mmap_mode is {mmap_mode!r}, but writing to an array cannot reach the "
+            'file; use ndwire.open(path, "a")'
+        )
     source: Any = data
     if not isinstance(data, str | os.PathLike) and not hasattr(data, "read"):
         return ndwire.load(io.BytesIO(source))

@@ -11,7 +11,7 @@ from __future__ import annotations
 import io
 import os
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any, TypedDict, overload
 
 import torch
 from torch.utils._pytree import tree_map_only
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
         SupportsRead,
         SupportsWrite,
     )
+    from typing_extensions import Unpack
 
 __all__ = [
     "load",
@@ -39,6 +40,12 @@ __all__ = [
     "save_file",
     "save_model",
 ]
+
+
+class _Pickling(TypedDict, total=False):
+    pickle_module: object
+    pickle_protocol: int
+    _use_new_zipfile_serialization: bool
 
 
 def save_file(
@@ -117,14 +124,27 @@ def save(
     tensors: Mapping[str, torch.Tensor], metadata: Mapping[str, str] | None = None
 ) -> bytes: ...
 @overload
-def save(tensors: object, f: StrPath | SupportsWrite[bytes], /) -> None: ...
+def save(
+    tensors: object, f: StrPath | SupportsWrite[bytes], /, **pickling: Unpack[_Pickling]
+) -> None: ...
 @overload
-def save(tensors: object, /, *, f: StrPath | SupportsWrite[bytes]) -> None: ...
-def save(tensors: Any, metadata: Any = None, *, f: Any = None) -> bytes | None:
+def save(
+    tensors: object,
+    /,
+    *,
+    f: StrPath | SupportsWrite[bytes],
+    **pickling: Unpack[_Pickling],
+) -> None: ...
+def save(
+    tensors: Any, metadata: Any = None, *, f: Any = None, **pickling: object
+) -> bytes | None:
     """`save(tensors, metadata)` returns bytes, as safetensors' does.
 
     `save(checkpoint, f)` writes any tree to a path or a file, as torch's does.
+    Its keywords about pickle make no difference.
     """
+    for keyword in pickling.keys() - _Pickling.__optional_keys__:
+        raise TypeError(f"save takes no {keyword}; see ndwire.save for more options")
     if f is None and (metadata is None or isinstance(metadata, Mapping)):
         return ndwire.dumps(_flat(tensors), metadata=metadata)
     ndwire.save(metadata if f is None else f, tensors)
@@ -133,18 +153,22 @@ def save(tensors: Any, metadata: Any = None, *, f: Any = None) -> bytes | None:
 
 def load(
     data: ReadableBuffer | StrPath | SupportsRead[bytes],
-    map_location: str | int | torch.device | None = None,
+    map_location: Any = None,
     *,
     weights_only: bool | None = None,
     mmap: bool | None = None,
 ) -> Any:
     """Reads bytes, as safetensors' does, or a path or a file, as torch's does.
 
-    Tensors go to the device `map_location`, by default the CPU. Nothing is ever
-    unpickled or mapped, so `weights_only` and `mmap` make no difference.
+    Tensors go to the device `map_location`, by default the CPU. A function or a
+    dict is asked once where those of "cpu" go. Nothing is ever unpickled or
+    mapped, so `weights_only` and `mmap` make no difference.
     """
-    if callable(map_location) or isinstance(map_location, Mapping):
-        raise TypeError("map_location must be one device, or None for the CPU")
+    if isinstance(map_location, Mapping):
+        map_location = map_location.get("cpu")
+    elif callable(map_location):
+        storage = map_location(torch.empty(0).untyped_storage(), "cpu")
+        map_location = None if storage is None else storage.device
     source: Any = data
     device = "cpu" if map_location is None else map_location
     if isinstance(data, str | os.PathLike) or hasattr(data, "read"):
