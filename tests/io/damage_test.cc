@@ -76,7 +76,9 @@ TEST(DamageTest, ACutFileGivesBothSizes) {
 TEST(DamageTest, OnlyACommittedFileMayHaveBytesAfterIt) {
   const Tree tree = Checkpoint();
   EXPECT_TRUE(IsDataLossEveryWay(Message(tree) + '\0'));
-  EXPECT_TRUE(IsDataLossEveryWay(Message(tree) + Message(tree)));
+  // A Reader takes these for a captured stream.
+  EXPECT_TRUE(HasStatus(Decode(AsBytes(Message(tree) + Message(tree))),
+                        Code::kDataLoss, "message: "));
   EXPECT_TRUE(IsDataLossEveryWay(Streamed(tree) + std::string(8, '\0')));
   EXPECT_TRUE(Same(Decode(AsBytes(File(tree) + "half an append")), tree));
 }
