@@ -1,6 +1,5 @@
 // The codecs `bits`, `abs` and `rel`: floats become integer codes on a uniform
-// grid, which the lossless coder then stores. docs/quantization.md has the
-// bytes.
+// grid, which the lossless coder then stores. docs/grid.md has the bytes.
 
 #ifndef NDWIRE_SRC_CODEC_GRID_H_
 #define NDWIRE_SRC_CODEC_GRID_H_
@@ -11,6 +10,7 @@
 #include "absl/status/statusor.h"
 #include "src/codec/codec.h"
 #include "src/codec/error_sums.h"
+#include "src/simd/measure.h"
 
 namespace ndwire {
 
@@ -20,6 +20,11 @@ struct GridTarget {
   // No value may move further. 0 keeps all exactly.
   double bound = 0;
 };
+
+// The range of a chunk without the outliers that would be kept exactly. It may
+// be empty if the chunk has only a few distinct values.
+absl::StatusOr<simd::ValueRange> BulkRange(DType dtype,
+                                           std::span<const std::byte> values);
 
 size_t GridBound(size_t size);
 

@@ -7,6 +7,7 @@
 #include <optional>
 #include <vector>
 
+#include "src/codec/bulk.h"
 #include "src/codec/entropy.h"
 #include "src/codec/grid.h"
 #include "src/codec/grid_survey.h"
@@ -24,8 +25,6 @@ constexpr double kExactBits = 9;
 constexpr double kTolerance = 0.007;
 // In fewer bytes the tables weigh so much that they come on top.
 constexpr double kLeastBudget = 1024;
-// A value is a far outlier at this many times the spread of the others.
-constexpr double kFar = 32;
 
 // The longest step that keeps values up to `largest` within `bound`. Rounding
 // to the dtype moves a value in whole units of its last place, so the grid must
@@ -93,7 +92,7 @@ class Encoder {
   static constexpr double kLargest = std::numeric_limits<Real>::max() / 16;
 
   Pyramid PyramidAt(double step) const {
-    return ChoosePyramid(input_.values, input_.type, survey_.median, step);
+    return ChoosePyramid(input_.values, input_.type, survey_, step);
   }
 
   // `reach` is the furthest that a code goes, in steps.
@@ -111,7 +110,8 @@ class Encoder {
   }
   Grid<Real> UniformGrid(double step) const {
     // Zero is a point of the grid, unless it is far from the values.
-    const bool near = std::abs(survey_.median) < 1024 * step;
+    const bool near =
+        std::abs(survey_.median) < 1024 * step || survey_.many_zeros;
     return MakeGrid(near ? 0 : survey_.median, step, kLargest);
   }
   Grid<Real> TrellisGrid(double level) const {
@@ -204,23 +204,44 @@ class Encoder {
   size_t count_;
 };
 
+// Valid until this thread calls again.
 template <typename Real>
-absl::StatusOr<size_t> EncodeAs(const GridTarget& target, const ChunkType& type,
-                                std::span<const std::byte> values,
-                                std::span<std::byte> out, ErrorSums& errors) {
-  const size_t count = values.size() / DTypeSize(type.dtype);
+absl::StatusOr<std::span<const Real>> AsReals(
+    DType dtype, std::span<const std::byte> values) {
+  const size_t count = values.size() / DTypeSize(dtype);
   const std::byte* reals = values.data();
-  if (type.dtype != DTypeOf<Real>() ||
+  if (dtype != DTypeOf<Real>() ||
       reinterpret_cast<uintptr_t>(reals) % alignof(Real) != 0) {
     thread_local Scratch scratch;
     NDWIRE_ASSIGN_OR_RETURN(const std::span copy,
                             scratch.Get(count * sizeof(Real)));
-    simd::Cast(type.dtype, reals, DTypeOf<Real>(), copy.data(), count,
+    simd::Cast(dtype, reals, DTypeOf<Real>(), copy.data(), count,
                Stores::kCached);
     reals = copy.data();
   }
-  const GridInput<Real> input = {
-      type, values, {reinterpret_cast<const Real*>(reals), count}};
+  return std::span(reinterpret_cast<const Real*>(reals), count);
+}
+
+template <typename Real>
+absl::StatusOr<simd::ValueRange> BulkRangeAs(
+    DType dtype, std::span<const std::byte> values) {
+  NDWIRE_ASSIGN_OR_RETURN(const std::span reals, AsReals<Real>(dtype, values));
+  const simd::ValueRange all =
+      simd::FiniteRange(dtype, values.data(), reals.size());
+  const Survey<Real> survey(reals);
+  if (survey.spread == 0) return FindBulk(reals, survey.median);
+  const simd::ValueRange near = Surroundings(survey.most);
+  if (all.low >= near.low && all.high <= near.high) return all;
+  return GrowToGap(reals, survey.most);
+}
+
+template <typename Real>
+absl::StatusOr<size_t> EncodeAs(const GridTarget& target, const ChunkType& type,
+                                std::span<const std::byte> values,
+                                std::span<std::byte> out, ErrorSums& errors) {
+  NDWIRE_ASSIGN_OR_RETURN(const std::span reals,
+                          AsReals<Real>(type.dtype, values));
+  const GridInput<Real> input = {type, values, reals};
 
   size_t exact_size = 0;
   const auto exact = [&]() -> absl::StatusOr<size_t> {
@@ -237,7 +258,7 @@ absl::StatusOr<size_t> EncodeAs(const GridTarget& target, const ChunkType& type,
   errors = {};
   if (!chunk) return exact();
   const size_t size = chunk->bytes.size();
-  if (exact_size > 0 || 8 * size > kExactBits * count) {
+  if (exact_size > 0 || 8 * size > kExactBits * reals.size()) {
     NDWIRE_RETURN_IF_ERROR(exact().status());
     if (exact_size <= size) return exact_size;
   }
@@ -247,6 +268,12 @@ absl::StatusOr<size_t> EncodeAs(const GridTarget& target, const ChunkType& type,
 }
 
 }  // namespace
+
+absl::StatusOr<simd::ValueRange> BulkRange(DType dtype,
+                                           std::span<const std::byte> values) {
+  return dtype == DType::kFloat64 ? BulkRangeAs<double>(dtype, values)
+                                  : BulkRangeAs<float>(dtype, values);
+}
 
 size_t GridBound(size_t size) { return 1 + LosslessBound(size); }
 

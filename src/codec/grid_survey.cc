@@ -7,8 +7,10 @@
 #include <limits>
 #include <numeric>
 
+#include "src/codec/bulk.h"
 #include "src/codec/entropy.h"
 #include "src/scalar/trellis.h"
+#include "src/simd/trellis.h"
 
 namespace ndwire {
 namespace {
@@ -85,8 +87,8 @@ struct Fit {
 };
 
 template <typename Real>
-Fit FitAlong(const Real* values, const Axes& axes, size_t axis, Real median,
-             double step) {
+Fit FitAlong(const Real* values, const Axes& axes, size_t axis,
+             const Survey<Real>& survey, double step) {
   std::array passes = {PassAlong(axes, axis, false),
                        PassAlong(axes, axis, true)};
   const size_t probes = std::clamp<size_t>(OddCount(passes[0]) / 128, 24, 128);
@@ -111,8 +113,13 @@ Fit FitAlong(const Real* values, const Axes& axes, size_t axis, Real median,
         return even[stride] - predict(even, 2 * stride);
       });
     }
-    if (!std::isfinite(misses[0] + misses[1])) continue;
-    plain += bits(double{even[stride]} - median);
+    // Values that will be kept exactly have no say.
+    const double offset = double{even[stride]} - survey.median;
+    const double all =
+        std::abs(offset) + std::abs(misses[0]) + std::abs(misses[1]);
+    if (!(all < kFar * survey.spread)) continue;
+    // A plain grid has a cheap code for a zero, wherever the median is.
+    plain += bits(survey.many_zeros && even[stride] == 0 ? 0 : offset);
     for (const int kind : {0, 1}) missed[kind] += bits(misses[kind]);
     ++finite;
   }
@@ -138,11 +145,29 @@ Survey<Real>::Survey(std::span<const Real> values) {
   }
   sample.resize(count);
   if (count == 0) return;
+  const double densest = Describe();
+  if (spread <= 2 * kFar * densest) return;
 
+  // So many values may be far that they have set the spread.
+  const simd::ValueRange bulk = FindBulk<Real>(sample, median);
+  const auto far = [&](Real value) {
+    return value < bulk.low || value > bulk.high;
+  };
+  if (!bulk.empty() && std::erase_if(sample, far) > 0) Describe();
+}
+
+template <typename Real>
+double Survey<Real>::Describe() {
+  const size_t count = sample.size();
   std::array<Real, 127> few;
   const size_t size = std::min(few.size(), count);
   for (size_t i = 0; i < size; ++i) few[i] = sample[i * count / size];
   median = Median(std::span(few).first(size));
+  std::sort(few.begin(), few.begin() + size);
+  double densest = std::numeric_limits<double>::infinity();
+  for (size_t i = size / 4; i < size; ++i) {
+    densest = std::min(densest, double{few[i]} - few[i - size / 4]);
+  }
 
   // Most groups have no outlier.
   constexpr size_t kGroups = 16;
@@ -159,6 +184,7 @@ Survey<Real>::Survey(std::span<const Real> values) {
   }
   const Real low = Median(std::span(lows).first(groups));
   const Real high = Median(std::span(highs).first(groups));
+  most = {low, high};
   spread = double{high} - low;
 
   // Several sums at once, and in units of the spread so that none overflows.
@@ -179,15 +205,15 @@ Survey<Real>::Survey(std::span<const Real> values) {
   };
   scale = average(distances);
   const double mean = median + average(offsets);
-  if (std::abs(mean) > scale / 16) centre = static_cast<Real>(mean);
+  centre = std::abs(mean) > scale / 16 ? static_cast<Real>(mean) : 0;
+  many_zeros = std::ranges::count(sample, Real{0}) * 128 > std::ssize(sample);
+  return densest;
 }
 
 template <typename Real>
 std::optional<double> Survey<Real>::TrellisLevel(double bits) const {
-  // Zeros are mostly there for a reason, and a trellis has no point for them.
-  if (std::ranges::count(sample, Real{0}) * 128 > std::ssize(sample)) {
-    return std::nullopt;
-  }
+  // A trellis has no point at zero.
+  if (many_zeros) return std::nullopt;
   // Beyond this, a bit more is half the step.
   const double tried = std::min(bits, 5.0);
   // As for a normal distribution.
@@ -205,7 +231,10 @@ std::optional<double> Survey<Real>::TrellisLevel(double bits) const {
     return std::nullopt;
   }
   // A trellis has twice the points, and uses half of them at a time.
-  return level - (bits - tried) - 1;
+  level -= bits - tried + 1;
+  const double furthest = std::max(most.high - centre, centre - most.low);
+  if (furthest > 0.8 * simd::kTrellisReach * Exp2(level)) return std::nullopt;
+  return level;
 }
 
 template <typename Real>
@@ -231,7 +260,7 @@ std::vector<size_t> Survey<Real>::BiasColumns(std::span<const Real> values,
 
 template <typename Real>
 Pyramid ChoosePyramid(std::span<const Real> values, const ChunkType& type,
-                      Real median, double step) {
+                      const Survey<Real>& survey, double step) {
   const size_t count = values.size();
   const size_t row = type.row > 0 && count % type.row == 0 ? type.row : count;
   const bool has_sheets =
@@ -249,7 +278,7 @@ Pyramid ChoosePyramid(std::span<const Real> values, const ChunkType& type,
     std::optional<size_t> along;
     for (size_t axis = 0; axis < axes.size(); ++axis) {
       if (axes[axis].length < 2) continue;
-      const Fit fit = FitAlong(values.data(), axes, axis, median, step);
+      const Fit fit = FitAlong(values.data(), axes, axis, survey, step);
       if (fit.gain <= best.gain) continue;
       best = fit;
       along = axis;
@@ -266,9 +295,9 @@ Pyramid ChoosePyramid(std::span<const Real> values, const ChunkType& type,
 
 template struct Survey<float>;
 template struct Survey<double>;
-template Pyramid ChoosePyramid(std::span<const float>, const ChunkType&, float,
-                               double);
+template Pyramid ChoosePyramid(std::span<const float>, const ChunkType&,
+                               const Survey<float>&, double);
 template Pyramid ChoosePyramid(std::span<const double>, const ChunkType&,
-                               double, double);
+                               const Survey<double>&, double);
 
 }  // namespace ndwire

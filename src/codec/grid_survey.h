@@ -11,6 +11,7 @@
 
 #include "src/codec/codec.h"
 #include "src/codec/grid_passes.h"
+#include "src/simd/measure.h"
 
 namespace ndwire {
 
@@ -29,15 +30,23 @@ struct Survey {
   std::vector<size_t> BiasColumns(std::span<const Real> values,
                                   size_t row) const;
 
-  // Finite values, at most a strip of the trellis. Without any, the rest is 0.
+  // Finite values, at most a strip of the trellis, less any far ones that would
+  // count in the spread. Without any, the rest is 0.
   std::vector<Real> sample;
   Real median = 0;
   // The mean of the bulk, or 0 if that is near enough.
   Real centre = 0;
   // The mean distance of the bulk from the median.
   double scale = 0;
-  // The range of all but a few in a thousand.
+  // The range of all but a few in a thousand, and its length.
+  simd::ValueRange most = {0, 0};
   double spread = 0;
+  // Zeros are mostly there for a reason.
+  bool many_zeros = false;
+
+ private:
+  // Sets all else from the sample. Returns the length of its densest quarter.
+  double Describe();
 };
 
 struct Pyramid {
@@ -50,7 +59,7 @@ struct Pyramid {
 // they are smooth.
 template <typename Real>
 Pyramid ChoosePyramid(std::span<const Real> values, const ChunkType& type,
-                      Real median, double step);
+                      const Survey<Real>& survey, double step);
 
 }  // namespace ndwire
 

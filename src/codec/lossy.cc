@@ -31,6 +31,13 @@ RangeScope RangeScopeOf(const Codec& codec) {
              : RangeScope::kNone;
 }
 
+absl::StatusOr<ValueRange> RangeFor(const Codec& codec, DType dtype,
+                                    std::span<const std::byte> values) {
+  if (codec.kind == Codec::Kind::kRel) return BulkRange(dtype, values);
+  return simd::FiniteRange(dtype, values.data(),
+                           values.size() / DTypeSize(dtype));
+}
+
 size_t LossyBound(const Codec& codec, const ChunkType& type, size_t size) {
   if (codec.kind != Codec::Kind::kBlocks) return GridBound(size);
   return Info(codec.format).chunk_bytes(size / DTypeSize(type.dtype), type.row);
@@ -43,8 +50,7 @@ absl::StatusOr<LossyChunk> EncodeLossy(const Codec& codec,
                                        std::span<std::byte> out) {
   ValueRange own;
   if (ranges.empty() && RangeScopeOf(codec) == RangeScope::kArray) {
-    own = simd::FiniteRange(type.dtype, values.data(),
-                            values.size() / DTypeSize(type.dtype));
+    NDWIRE_ASSIGN_OR_RETURN(own, RangeFor(codec, type.dtype, values));
     ranges = {&own, 1};
   }
   if (codec.kind == Codec::Kind::kBlocks) {

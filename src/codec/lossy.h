@@ -20,6 +20,11 @@ using simd::ValueRange;
 enum class RangeScope { kNone, kChannel, kArray };
 RangeScope RangeScopeOf(const Codec& codec);
 
+// What some values of a chunk add to that range. Under `rel` far outliers add
+// nothing, or one of them would loosen the bound of all others.
+absl::StatusOr<ValueRange> RangeFor(const Codec& codec, DType dtype,
+                                    std::span<const std::byte> values);
+
 struct LossyChunk {
   size_t size = 0;
   ErrorSums errors;

@@ -1,5 +1,4 @@
 #include "src/io/lossy_job.h"
-#include "src/format/limits.h"
 
 #include <algorithm>
 #include <bit>
@@ -11,6 +10,7 @@
 #include "absl/strings/str_join.h"
 #include "src/core/status.h"
 #include "src/core/threads.h"
+#include "src/format/limits.h"
 #include "src/io/gpu.h"
 #include "src/io/pipeline.h"
 #include "src/scalar/little_endian.h"
@@ -42,7 +42,7 @@ absl::Status Refusal(const Descriptor& descriptor, uint64_t chunk,
 absl::Status FindRanges(const Descriptor& descriptor, const ChunkValues& values,
                         const GpuChunks& on_gpu, uint64_t chunk,
                         std::span<ValueRange> ranges) {
-  if (on_gpu) {
+  if (on_gpu && descriptor.codec.kind == Codec::Kind::kBlocks) {
     const absl::StatusOr<bool> found = installed_gpu<GpuIo>->FindRanges(
         on_gpu(descriptor.grid, chunk), ranges);
     if (!found.ok() || *found) return found.status();
@@ -54,9 +54,10 @@ absl::Status FindRanges(const Descriptor& descriptor, const ChunkValues& values,
                           values(descriptor, chunk, room));
   const size_t size = bytes.size() / ranges.size();
   for (size_t i = 0; i < ranges.size(); ++i) {
-    ranges[i] =
-        simd::FiniteRange(descriptor.info.dtype.value_or(DType()),
-                          &bytes[i * size], size / descriptor.item_size);
+    NDWIRE_ASSIGN_OR_RETURN(
+        ranges[i],
+        RangeFor(descriptor.codec, descriptor.info.dtype.value_or(DType()),
+                 bytes.subspan(i * size, size)));
   }
   return absl::OkStatus();
 }

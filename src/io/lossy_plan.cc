@@ -71,19 +71,21 @@ Codec LossyChoices::Choose(const Codec& asked, bool by_rule,
     vectors_.Add(info.name);
     return {};
   }
-  quantized_.insert(info.name);
+  quantized_[info.name] = asked;
   return asked;
 }
 
 absl::Status LossyChoices::CheckTie(const Codec& asked, bool by_rule,
                                     const std::string& name,
                                     const std::string& target) {
-  if (asked.lossy() || !quantized_.contains(target)) return absl::OkStatus();
+  const auto found = quantized_.find(target);
+  if (found == quantized_.end() || found->second == asked)
+    return absl::OkStatus();
   if (by_rule) {
-    return absl::InvalidArgumentError(
-        absl::StrFormat("a rule keeps it exact, but it is tied to %s, which is "
-                        "quantized; give both the same codec",
-                        Quoted(target)));
+    return absl::InvalidArgumentError(absl::StrFormat(
+        "a rule gives it %s, but it is tied to %s, which has %s; give both the "
+        "same codec",
+        CodecSpec(asked), Quoted(target), CodecSpec(found->second)));
   }
   ties_.Add(name);
   return absl::OkStatus();
@@ -104,7 +106,8 @@ std::vector<std::string> LossyChoices::Notes() const {
        "other types");
   note(vectors_, "kept exact", "small vector",
        "a rule that names a vector quantizes it");
-  note(ties_, "quantized too", "tied array", "tied arrays share their values");
+  note(ties_, "quantized too", "tied array",
+       "tied arrays share the codec of the first");
   note(again_, "quantized again", "array",
        "the recorded errors leave out those that the input had already");
   return notes;

@@ -4,7 +4,7 @@
 #define NDWIRE_SRC_IO_LOSSY_PLAN_H_
 
 #include <cstdint>
-#include <set>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -22,8 +22,8 @@ class LossyChoices {
 
   // The codec that an array gets if `asked` is lossy: that, or else `auto`.
   Codec Choose(const Codec& asked, bool by_rule, const ArrayInfo& info);
-  // Tied arrays share one codec. InvalidArgument if that breaks a rule's
-  // promise to keep `name` exact.
+  // Tied arrays share one codec. InvalidArgument if `target` is quantized, and
+  // a rule gives `name` another codec.
   absl::Status CheckTie(const Codec& asked, bool by_rule,
                         const std::string& name, const std::string& target);
   void NoteQuantizedAgain(const ArrayInfo& info) { again_.Add(info.name); }
@@ -41,7 +41,7 @@ class LossyChoices {
   };
 
   bool alone_ = false;
-  std::set<std::string> quantized_;
+  std::map<std::string, Codec> quantized_;
   Tally ties_;
   Tally other_types_;
   Tally vectors_;

@@ -238,6 +238,24 @@ TEST(GridTest, PrunedWeightsKeepTheirZeros) {
   }
 }
 
+TEST(GridTest, ZerosStayZeroBesideAMedianThatIsNot) {
+  Doubles values = kNoise.Make({1, 1, 100000});
+  for (double& value : values) value = std::max(value + 0.5, 0.0);
+  for (const GridTarget target : {GridTarget{.bits = 11}, {.bound = 1e-4}}) {
+    const Trip trip(target, kFloat32, values);
+    EXPECT_GT(trip.max, 0);
+    for (size_t i = 0; i < values.size(); ++i) {
+      ASSERT_TRUE(values[i] != 0 || trip.after[i] == 0) << i;
+    }
+  }
+}
+
+TEST(GridTest, BitsReachesItsSizeOnNarrowPeaksFarApart) {
+  Doubles values = kNoise.Make({1, 1, 1 << 18});
+  for (double& value : values) value = value / 50 + (value < 0 ? -1 : 1);
+  EXPECT_NEAR(Trip({.bits = 12}, kFloat32, values).bits(), 12, 0.12);
+}
+
 TEST(GridTest, KeepsAColumnThatActsAsABias) {
   const Shape shape = {1, 300, 700};
   Doubles values = kNoise.Make(shape);

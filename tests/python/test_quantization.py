@@ -113,6 +113,35 @@ def test_a_far_outlier_is_kept_or_refused(codec):
         assert back[5, 3] == pytest.approx(1e7, rel=0.25)
 
 
+def rms(errors):
+    return np.sqrt(np.mean(np.float64(errors) ** 2))
+
+
+@pytest.mark.parametrize("codec", GRID)
+@pytest.mark.parametrize(
+    ("share", "fill"),
+    [(1e-5, 1e7), (0.003, 1e7), (0.05, -1e30), (0.3, 9.97e36), (0.7, -9999), (0.01, 0)],
+)
+def test_far_values_do_no_harm_however_many(codec, share, fill):
+    random = np.random.default_rng(3)
+    array = np.float32(noise(700, 800))
+    clean = rms(through(array, codec) - array)
+    far = random.random(array.shape) < share
+    array[far] = fill or random.uniform(1e6, 1e7, far.sum())
+    back = through(array, codec)
+    np.testing.assert_array_equal(back[far], array[far])
+    assert rms((back - array)[~far]) < 1.3 * clean
+    assert len(ndwire.dumps(array, codec=codec)) < 0.4 * array.nbytes
+
+
+def test_rel_ignores_chunks_of_fill_but_not_a_long_tail():
+    array = np.float32(np.exp(3 * np.float64(noise(1200, 800))))
+    array[:700] = 1e30
+    array[5, :9] = array[-1, :9]
+    bound = 1e-3 * np.ptp(array[700:])
+    assert 0.5 * bound < np.abs(through(array, "rel:1e-3") - array).max() <= bound
+
+
 @pytest.mark.parametrize("dtype", FLOATS)
 def test_rel_is_of_the_finite_range_of_the_whole_array(dtype):
     array = (noise(700, 800) * np.linspace(0.01, 9, 700)[:, None]).astype(dtype)
@@ -162,8 +191,9 @@ def test_tied_arrays_share_a_codec(notes):
     back = through(tied, {"a": "q8_0"})
     assert back["a"] is back["b"]
     assert 'quantized too: 1 tied array ("b")' in notes.text
-    with pytest.raises(ValueError, match='"b": a rule keeps it exact'):
-        through(tied, {"a": "q8_0", "b": "raw"})
+    for codec in ("raw", "abs:0.001"):
+        with pytest.raises(ValueError, match=f'"b": a rule gives it {codec}, but'):
+            through(tied, {"a": "q8_0", "b": codec})
 
 
 @pytest.mark.parametrize(
