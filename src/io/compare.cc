@@ -1,6 +1,8 @@
 #include "ndwire/compare.h"
 
+#include <charconv>
 #include <cmath>
+#include <iterator>
 #include <map>
 #include <memory>
 #include <optional>
@@ -21,6 +23,13 @@ constexpr char kNothing[] = "nothing";
 // The plain values of a tree by their paths, as text that tells any two apart.
 using PlainValues = std::map<std::string, std::string>;
 
+std::string FloatText(double value) {
+  if (std::isnan(value)) return "nan";
+  char room[32];
+  const std::string text(room, std::to_chars(room, std::end(room), value).ptr);
+  return text.find_first_of(".ei") == text.npos ? text + ".0" : text;
+}
+
 void Collect(const Tree& node, const std::string& path, bool root,
              PlainValues& values) {
   const auto child = [&](const auto& key, const Tree& tree) {
@@ -31,25 +40,31 @@ void Collect(const Tree& node, const std::string& path, bool root,
       std::visit([&](const auto& key) { child(key, item.second); }, item.first);
     }
   };
+  // Two values may have one path, as under "a/b" and under "a", then "b".
+  const auto add = [&](const std::string& text) {
+    std::string& all = values[path];
+    absl::StrAppend(&all, all.empty() ? "" : " and ", text);
+  };
   const auto visit = [&]<typename T>(const T& value) {
     if constexpr (std::is_same_v<T, None>) {
-      values[path] = "None";
+      add("None");
     } else if constexpr (std::is_same_v<T, bool>) {
-      values[path] = value ? "True" : "False";
+      add(value ? "True" : "False");
     } else if constexpr (std::is_same_v<T, int64_t>) {
-      values[path] = absl::StrCat(value);
+      add(absl::StrCat(value));
     } else if constexpr (std::is_same_v<T, BigInt>) {
-      values[path] = value.digits;
+      add(value.digits);
     } else if constexpr (std::is_same_v<T, double>) {
-      values[path] =
-          std::isnan(value) ? "nan" : absl::StrFormat("%.17g", value);
+      add(FloatText(value));
     } else if constexpr (std::is_same_v<T, std::string>) {
-      values[path] = absl::StrCat("\"", Printable(value), "\"");
+      add(absl::StrCat("\"", Printable(value), "\""));
     } else if constexpr (std::is_same_v<T, Bytes>) {
-      values[path] = absl::StrCat("b\"", Printable(value.value), "\"");
+      add(absl::StrCat("b\"", Printable(value.value), "\""));
     } else if constexpr (std::is_same_v<T, Dict>) {
+      if (value.items.empty() && !root) add("{}");
       children(value);
     } else if constexpr (std::is_same_v<T, List> || std::is_same_v<T, Tuple>) {
+      if (value.items.empty()) add("[]");
       for (size_t i = 0; i < value.items.size(); ++i) child(i, value.items[i]);
     }
   };

@@ -106,6 +106,26 @@ def test_diff_tells_each_kind_of_difference(cli):
     assert "7 differences" in within
 
 
+def test_diff_tells_plain_values_apart(cli):
+    same = {"a": {"b": 2}}
+    ndwire.save("a.ndw", {"a/b": 1, "lr": 0.1, "n": 1, "x": {}, "y": []} | same)
+    ndwire.save("b.ndw", {"a/b": 3, "lr": 0.2, "n": 1.0, "y": {}} | same)
+    assert cli("diff", "a.ndw", "b.ndw", status=1).stdout.splitlines() == [
+        "a/b: 1 and 2 against 3 and 2",
+        "lr: 0.1 against 0.2",
+        "n: 1 against 1.0",
+        "x: {} against nothing",
+        "y: [] against {}",
+        "5 differences",
+    ]
+
+
+def test_diff_takes_a_base(cli, model):
+    ndwire.save("delta.ndw", model, base="m.safetensors")
+    cli("diff", "delta.ndw", "m.safetensors", "--base", "m.safetensors")
+    assert "base" in cli("diff", "delta.ndw", "m.safetensors", status=2).stderr
+
+
 def test_diff_pairs_a_bare_array_and_fails_on_bad_input(cli):
     array = np.arange(3000.0)
     ndwire.save("bare.ndw", array, codec="raw")

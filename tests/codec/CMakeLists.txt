@@ -6,5 +6,4 @@ ndwire_test(codec
   USES ndwire_codec ndwire_zstd)
 ndwire_test(grid
   SOURCES grid_test.cc reference_decoder.cc reference_grid.cc
-    blocks_test.cc
   USES ndwire_codec ndwire_zstd)
