@@ -29,6 +29,13 @@ Reader WithBase(const Reader& delta, const Base& base);
 // Whether any array of `reader` is a delta that has not been given its base.
 absl::StatusOr<bool> NeedsBase(const Reader& reader);
 
+// Calls that write to a path refuse to put a delta over a file that its base
+// was opened from. These two do as much for a caller that has opened a file
+// itself. WithFile gives `reader` the file that its bytes are from, and the
+// check is InvalidArgument if `base` needs the file that is to be written.
+Reader WithFile(const Reader& reader, int descriptor);
+absl::Status CheckKeepsBase(const Base& base, int descriptor);
+
 // Turns the tensors of `tree`, which is the delta's base, into those of the
 // delta, and returns the delta's tree. That shares each tensor of `tree` whose
 // name, dtype, params and shape have stayed; other arrays, and text, are in new

@@ -13,6 +13,7 @@
 #include "src/interop/safetensors/open.h"
 #include "src/io/foreign.h"
 #include "src/io/source.h"
+#include "src/io/wrapped_archive.h"
 
 namespace ndwire {
 namespace {
@@ -47,7 +48,7 @@ absl::StatusOr<std::shared_ptr<const Archive>> OpenSource(
 
 absl::StatusOr<Reader> Reader::Open(const std::filesystem::path& path) {
   NDWIRE_ASSIGN_OR_RETURN(auto archive, OpenArchive(path));
-  return Reader(std::move(archive));
+  return Reader(WithFiles(std::move(archive), {OpenedFile(path)}));
 }
 
 absl::StatusOr<Reader> Reader::FromMemory(std::span<const std::byte> bytes) {

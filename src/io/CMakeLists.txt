@@ -11,6 +11,7 @@ ndwire_layer(io
     compare.cc compare_arrays.cc read_codes.cc
     lossy_job.cc lossy_plan.cc stored_values.cc
     apply_delta.cc base_arrays.cc checked_reads.cc delta_array.cc plan_delta.cc
+    wrapped_archive.cc
     arrived_tree.cc arriving_array.cc capture.cc channel.cc chunk_queue.cc
     decode_views.cc incoming.cc receive.cc send.cc short_path.cc snapshot.cc
   USES ndwire_format

@@ -36,6 +36,7 @@ absl::Status CheckMapped(const StoredArray& array, const Buffer& elements,
 absl::StatusOr<Tensor> Map(const StoredArray& array, bool writable,
                            const ReadOptions& options) {
   const ArrayInfo& info = array.info();
+  if (info.delta) return absl::FailedPreconditionError("it is a delta");
   NDWIRE_RETURN_IF_ERROR(info.readable);
   const DType dtype = info.dtype.value_or(DType());
   if (CastType(dtype, options.dtype) != dtype || options.device.gpu()) {

@@ -2,20 +2,19 @@
 
 #include <memory>
 #include <optional>
-#include <system_error>
 #include <utility>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "absl/strings/escaping.h"
 #include "absl/strings/str_format.h"
+#include "ndwire/delta.h"
 #include "ndwire/reader.h"
 #include "ndwire/tree.h"
 #include "src/core/status.h"
 #include "src/io/archive.h"
-#include "src/io/delta_array.h"
 #include "src/io/read_arrays.h"
 #include "src/io/stored_values.h"
+#include "src/io/wrapped_archive.h"
 
 namespace ndwire {
 namespace {
@@ -122,13 +121,8 @@ class FileArrays final : public BaseArrays {
         .held_bytes = owner->second->held_bytes()};
   }
 
-  bool Needs(const std::filesystem::path& path) const override {
-    const Base below = BaseOf(reader_.archive());
-    std::string own;
-    std::error_code missing;
-    return (absl::CUnescape(reader_.archive().name(), &own) &&
-            std::filesystem::equivalent(own, path, missing)) ||
-           (below && below.arrays().Needs(path));
+  bool Needs(const FileId& file) const override {
+    return NeedsFile(reader_.archive(), file);
   }
 
  private:
@@ -150,14 +144,22 @@ class FileArrays final : public BaseArrays {
   Reader reader_;
 };
 
+absl::Status CheckKeeps(const Base& base, const FileId& file) {
+  if (!base || !base.arrays().Needs(file)) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      "a delta cannot replace its own base, which reading it needs");
+}
+
 }  // namespace
 
 absl::Status CheckKeepsBase(const Base& base,
                             const std::filesystem::path& path) {
-  if (!base || !base.arrays().Needs(path)) return absl::OkStatus();
-  return absl::InvalidArgumentError(absl::StrFormat(
-      "%s: a delta cannot replace its own base, which reading it needs",
-      Printable(path.native())));
+  if (!base) return absl::OkStatus();
+  return Annotate(CheckKeeps(base, FileId(path)), Printable(path.native()));
+}
+
+absl::Status CheckKeepsBase(const Base& base, int descriptor) {
+  return CheckKeeps(base, FileId(descriptor));
 }
 
 Base::Base(const Tree& tree) : arrays_(std::make_shared<TreeArrays>(tree)) {}

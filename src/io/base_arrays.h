@@ -12,6 +12,7 @@
 #include "ndwire/tensor.h"
 #include "src/format/descriptor.h"
 #include "src/io/chunk_values.h"
+#include "src/io/file_id.h"
 
 namespace ndwire {
 
@@ -38,10 +39,8 @@ class BaseArrays {
   virtual absl::StatusOr<BaseArray> Find(
       const std::string& name, const Descriptor& descriptor) const = 0;
 
-  // Whether its values depend on the file at `path`.
-  virtual bool Needs(const std::filesystem::path& /*path*/) const {
-    return false;
-  }
+  // Whether its values depend on `file`.
+  virtual bool Needs(const FileId& /*file*/) const { return false; }
 };
 
 // InvalidArgument if writing a delta to `path` would destroy its base.

@@ -14,6 +14,7 @@
 #include "src/format/wrong_base.h"
 #include "src/io/pipeline.h"
 #include "src/io/read_boxes.h"
+#include "src/io/wrapped_archive.h"
 
 namespace ndwire {
 namespace {
@@ -26,14 +27,14 @@ absl::Status InChunk(const absl::Status& status, uint64_t chunk) {
   return status.ok() ? status : Annotate(status, absl::StrCat("chunk ", chunk));
 }
 
-class BoundArchive final : public Archive {
+class BoundArchive final : public WrappedArchive {
  public:
   BoundArchive(std::shared_ptr<const Archive> delta, Base base)
-      : delta_(std::move(delta)), base_(std::move(base)) {}
+      : WrappedArchive(std::move(delta)), base_(std::move(base)) {}
 
   absl::StatusOr<std::unique_ptr<StoredArray>> Array(
       size_t index) const override {
-    NDWIRE_ASSIGN_OR_RETURN(auto array, delta_->Array(index));
+    NDWIRE_ASSIGN_OR_RETURN(auto array, inner().Array(index));
     if (!array->info().delta ||
         dynamic_cast<const NdwArray*>(array.get()) == nullptr) {
       return array;
@@ -43,32 +44,11 @@ class BoundArchive final : public Archive {
         base_);
   }
 
-  const std::string& name() const override { return delta_->name(); }
-  std::string_view format() const override { return delta_->format(); }
-  uint64_t stored_bytes() const override { return delta_->stored_bytes(); }
-  const Metadata& metadata() const override { return delta_->metadata(); }
-  absl::StatusOr<std::vector<Origin>> origins() const override {
-    return delta_->origins();
+  bool Needs(const FileId& file) const override {
+    return base_.arrays().Needs(file);
   }
-  size_t size() const override { return delta_->size(); }
-  absl::StatusOr<std::optional<size_t>> Find(
-      std::string_view name) const override {
-    return delta_->Find(name);
-  }
-  absl::StatusOr<std::string> NameOf(size_t index) const override {
-    return delta_->NameOf(index);
-  }
-  absl::StatusOr<std::optional<Tree>> Skeleton() const override {
-    return delta_->Skeleton();
-  }
-  absl::Status CheckStructure() const override {
-    return delta_->CheckStructure();
-  }
-
-  const Base& base() const { return base_; }
 
  private:
-  std::shared_ptr<const Archive> delta_;
   Base base_;
 };
 
@@ -178,11 +158,6 @@ absl::Status CheckIsBaseOf(std::shared_ptr<const Archive> archive,
         info.name));
   }
   return absl::OkStatus();
-}
-
-Base BaseOf(const Archive& archive) {
-  const auto* bound = dynamic_cast<const BoundArchive*>(&archive);
-  return bound != nullptr ? bound->base() : Base();
 }
 
 Reader WithBase(const Reader& delta, const Base& base) {

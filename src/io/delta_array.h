@@ -85,8 +85,6 @@ std::shared_ptr<const Archive> BindBase(std::shared_ptr<const Archive> archive,
 // Fails unless `base` is that of every delta in `archive`.
 absl::Status CheckIsBaseOf(std::shared_ptr<const Archive> archive,
                            const Base& base, int threads);
-// The base that it was given, if any.
-Base BaseOf(const Archive& archive);
 
 }  // namespace ndwire
 

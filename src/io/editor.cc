@@ -20,6 +20,7 @@
 #include "src/io/lasting_origin.h"
 #include "src/io/locked_file.h"
 #include "src/io/plan_arrays.h"
+#include "src/io/wrapped_archive.h"
 #include "src/io/write_arrays.h"
 
 namespace ndwire {
@@ -34,6 +35,7 @@ class Editor::Impl {
     NDWIRE_RETURN_IF_ERROR(EncodeMetadata(options_.metadata).status());
     NDWIRE_ASSIGN_OR_RETURN(
         file_, LockedFile::Open(path, options_, when_busy, /*begin=*/true));
+    opened_ = OpenedFile(path);
     const NdwFile& contents = file_->contents();
     options_.metadata.insert(contents.archive->metadata().begin(),
                              contents.archive->metadata().end());
@@ -44,7 +46,7 @@ class Editor::Impl {
   }
 
   Metadata& metadata() { return options_.metadata; }
-  Reader arrays() const { return Reader(arrays_); }
+  Reader arrays() const { return Reader(WithFiles(arrays_, {opened_})); }
 
   absl::Status Set(std::string_view name, const Tree& value) {
     NDWIRE_RETURN_IF_ERROR(Prepare(/*needs_tree=*/!IsPlainArray(value)));
@@ -258,6 +260,7 @@ class Editor::Impl {
   absl::StatusOr<Planner> planner_;
   // Null once the edit has ended.
   std::unique_ptr<LockedFile> file_;
+  OpenedFile opened_;
   // Where the next frame goes.
   uint64_t end_ = 0;
   ArrayList list_{nullptr};
@@ -309,6 +312,12 @@ absl::Status Compact(const std::filesystem::path& path,
       const auto old,
       LockedFile::Open(path, copying, when_busy, /*begin=*/false));
   const Archive& archive = *old->contents().archive;
+  // Such as /dev/stdin: opening it to write would empty the file.
+  if (!AtomicFile::Replaces(path)) {
+    return absl::InvalidArgumentError(archive.name() +
+                                      ": a file can be compacted by its own "
+                                      "path only, not by that of a descriptor");
+  }
   NDWIRE_ASSIGN_OR_RETURN(const auto file,
                           AtomicFile::Create(path, copying.sync));
   Appender out(*file);

@@ -10,6 +10,7 @@
 #include "src/io/ndw_array.h"
 #include "src/io/read_frames.h"
 #include "src/io/scan.h"
+#include "src/io/wrapped_archive.h"
 
 namespace ndwire {
 namespace {
@@ -178,7 +179,7 @@ absl::StatusOr<std::shared_ptr<const Archive>> OpenNdw(
 }
 
 absl::Status CheckUnlistedChunks(const Archive& archive) {
-  const auto* file = dynamic_cast<const NdwArchive*>(&archive);
+  const auto* file = dynamic_cast<const NdwArchive*>(&Unwrapped(archive));
   if (file == nullptr) return absl::OkStatus();
   return Annotate(file->CheckUnlistedChunks(),
                   "in what edits have left behind, which compact drops");

@@ -57,3 +57,12 @@ def test_input_that_ends_early_is_damage():
     )
     assert result.returncode == 1
     assert b"cut short" in result.stderr
+
+
+def test_compact_leaves_standard_input_as_it_was(cli, tmp_path):
+    path = tmp_path / "in.ndw"
+    ndwire.save(path, TREE)
+    before = path.read_bytes()
+    with path.open("rb") as file:
+        assert "own path" in cli("compact", "-", stdin=file, status=2).stderr
+    assert path.read_bytes() == before

@@ -1,5 +1,8 @@
 import collections
+import gzip
 import io
+import shutil
+import subprocess
 
 import ml_dtypes
 import numpy as np
@@ -329,3 +332,109 @@ def test_a_delta_never_replaces_its_base(pair, tmp_path):
         with pytest.raises(ValueError, match="its own base"):
             ndwire.open(path, mode, base=path)
     assert_same(ndwire.load(path), old)
+
+
+def test_a_base_is_known_in_a_file_object(pair, tmp_path):
+    old, new = pair
+    path = tmp_path / "base.ndw"
+    ndwire.save(path, old)
+    before = path.read_bytes()
+    refused = pytest.raises(ValueError, match="its own base")
+    with path.open("rb") as file, refused:
+        ndwire.save(path, new, base=file)
+    with path.open("rb") as file, ndwire.open(file) as base, refused:
+        ndwire.save(path, new, base=base)
+    with path.open("r+b") as dest, refused:
+        ndwire.save(dest, new, base=path)
+    with path.open("r+b") as dest, refused:
+        ndwire.open(dest, "w", base=path)
+    with ndwire.open(path, "a") as base, refused:
+        ndwire.save(path, new, base=base)
+    assert path.read_bytes() == before
+
+    path.write_bytes(gzip.compress(before))
+    with gzip.open(path) as file, refused:
+        ndwire.save(path, new, base=file)
+
+
+def test_a_base_is_known_under_any_name(pair, tmp_path, monkeypatch):
+    old, new = pair
+    (tmp_path / "other").mkdir()
+    monkeypatch.chdir(tmp_path)
+    ndwire.save("x.ndw", old)
+    shutil.copy("x.ndw", "other/x.ndw")
+    refused = pytest.raises(ValueError, match="its own base")
+    with ndwire.open("x.ndw") as base:
+        monkeypatch.chdir("other")
+        with refused:
+            ndwire.save("../x.ndw", new, base=base)
+        ndwire.save("x.ndw", new, base=base)  # Another file of the same name.
+        shutil.move("../x.ndw", "moved.ndw")
+        with refused:
+            ndwire.save("moved.ndw", new, base=base)
+    with ndwire.open("moved.ndw") as base:
+        ndwire.compact("moved.ndw")  # It puts a new file in the place of the old.
+        with refused:
+            ndwire.save("moved.ndw", new, base=base)
+    assert_same(ndwire.load("x.ndw", base="moved.ndw"), new)
+
+
+@pytest.mark.parametrize("shard_bytes", [None, 1000])
+def test_a_delta_replaces_no_file_of_a_folder(pair, tmp_path, shard_bytes):
+    old, new = pair
+    ndwire.export(tmp_path, old, shard_bytes=shard_bytes)
+    paths = list(tmp_path.iterdir())
+    assert len(paths) >= (3 if shard_bytes else 1)
+    for path in paths:
+        with pytest.raises(ValueError, match="its own base"):
+            ndwire.save(path, new, base=tmp_path)
+
+
+def test_a_base_in_memory_has_any_format_and_outlasts_its_file(pair, tmp_path):
+    old, new = pair
+    path = tmp_path / "base.npz"
+    np.savez(path, **old)
+    delta = ndwire.dumps(new, base=old)
+    assert_same(ndwire.loads(delta, base=path.read_bytes()), new)
+    with path.open("rb") as file:
+        decoder = ndwire.Decoder(base=file)
+    assert_same(decoder.feed(delta), [new])
+
+
+def test_a_delta_cut_within_its_signature_is_no_path(pair):
+    old, new = pair
+    delta = ndwire.dumps(new, base=old)
+    for size in range(10):
+        with pytest.raises(ndwire.CorruptError):
+            ndwire.apply(old, delta[:size])
+
+
+def test_a_view_of_a_delta_does_not_blame_the_base(pair):
+    old, new = pair
+    file = ndwire.open(io.BytesIO(ndwire.dumps(new, base=old)), base=old)
+    with pytest.raises(ValueError, match=r"not viewed: it is a delta$"):
+        file["a"].view()
+
+
+def test_a_capture_of_deltas_takes_a_list_of_bases(pair, tmp_path):
+    old, new = pair
+    with (tmp_path / "capture").open("wb") as file:
+        sender = ndwire.Sender(file)
+        sender.send(old)
+        sender.send(new)
+    assert_same(ndwire.load(tmp_path / "capture", base=[None, old]), [old, new])
+
+
+def test_verify_with_a_base_checks_what_edits_have_left(pair, tmp_path):
+    old, _ = pair
+    base, path = tmp_path / "base.ndw", tmp_path / "edited.ndw"
+    ndwire.save(base, old)
+    ndwire.save(path, old, codec="raw")
+    with ndwire.open(path, "a") as file:
+        del file["a"]
+    damaged = bytearray(path.read_bytes())
+    damaged[100_000] ^= 1
+    path.write_bytes(damaged)
+    for arguments in [], ["--base", base]:
+        command = ["ndwire", "verify", path, *arguments]
+        assert subprocess.run(command, check=False).returncode == 1

@@ -82,7 +82,11 @@ void DefineDelta(nb::module_& module) {
           [](Base* self, const Reader& reader, nb::handle base) {
             new (self) Base(WithBase(reader, ToBase(base)));
           },
-          arg("reader"), arg("base").none());
+          arg("reader"), arg("base").none())
+      .def("check_kept", [](const Base& base, int descriptor) {
+        Check(CheckKeepsBase(base, descriptor));
+      });
+  module.def("with_file", &WithFile);
   module.def("apply", &Apply, arg("delta"), arg("is_path"), arg("tree").none(),
              arg("arrays"), arg("framework"), arg("max_bytes").none(),
              arg("threads").none(), arg("progress").none(), arg("adopt"));

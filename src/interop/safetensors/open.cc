@@ -14,6 +14,7 @@
 #include "src/interop/safetensors/header.h"
 #include "src/interop/side_files.h"
 #include "src/io/foreign.h"
+#include "src/io/wrapped_archive.h"
 #include "src/scalar/little_endian.h"
 
 namespace ndwire::safetensors {
@@ -199,11 +200,13 @@ absl::StatusOr<std::shared_ptr<const Archive>> OpenIndex(const Source& source,
   if (!index.ok()) return Annotate(index.status(), source.name());
   auto model = std::make_shared<ListArchive>(source.name(), kFormat, 0);
   const SideFiles files(path, SideFiles::Links::kAnywhere);
+  std::vector<OpenedFile> shards;
   for (const auto& [name, arrays] : *index) {
     NDWIRE_RETURN_IF_ERROR(AddShard(files, name, arrays, *model));
+    shards.emplace_back(path.parent_path() / name);
   }
   model->AddOrigin(std::move(origin));
-  return model;
+  return WithFiles(std::move(model), std::move(shards));
 }
 
 }  // namespace
@@ -224,8 +227,10 @@ absl::StatusOr<std::shared_ptr<const Archive>> OpenFolder(
     const fs::path& folder) {
   NDWIRE_ASSIGN_OR_RETURN(const std::string name, FindModel(folder));
   NDWIRE_ASSIGN_OR_RETURN(const auto source, Source::Open(folder / name));
-  return name.ends_with(kIndexEnding) ? OpenIndex(*source, folder / name)
-                                      : OpenSingle(source, name);
+  NDWIRE_ASSIGN_OR_RETURN(auto model, name.ends_with(kIndexEnding)
+                                          ? OpenIndex(*source, folder / name)
+                                          : OpenSingle(source, name));
+  return WithFiles(std::move(model), {OpenedFile(folder / name)});
 }
 
 }  // namespace ndwire::safetensors

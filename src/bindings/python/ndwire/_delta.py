@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import mmap
 import os
 import sys
@@ -10,7 +11,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ndwire import _files, _native
+from ndwire import _native
+from ndwire._file_objects import Calls, name_of
+from ndwire._files import _is_path, _require_binary_file, load
 from ndwire._open import File
 
 if TYPE_CHECKING:
@@ -63,6 +66,7 @@ def apply(
     if is_path := _is_path(source):
         source = os.fsencode(source)
     elif not isinstance(source, mmap.mmap) and hasattr(source, "read"):
+        _require_binary_file(source, "read")
         source = source.read()
     return _native.apply(
         source, is_path, tree, targets, framework, max_bytes, threads, progress, adopt
@@ -76,17 +80,12 @@ def as_base(base: Any) -> object:
     if _is_path(base):
         return os.fsencode(base)
     if isinstance(base, bytes | bytearray | memoryview | mmap.mmap):
-        return _native.loads(base)
+        return load(io.BytesIO(base))
     if hasattr(base, "read"):
-        return _files.load(base)
+        _require_binary_file(base, "read")
+        # The base may outlast the file object.
+        return _native.Base(Calls().reader(base, name_of(base), whole=True), None)
     return base
-
-
-def _is_path(source: object) -> bool:
-    # Every message holds a null byte, and no path does.
-    if isinstance(source, bytes):
-        return 0 not in source
-    return isinstance(source, str | os.PathLike)
 
 
 def _children(node: object, path: str | None) -> Iterator[tuple[Any, str, Any]]:

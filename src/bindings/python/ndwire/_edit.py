@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 from ndwire import _native
 from ndwire._array import Array
 from ndwire._file_objects import Calls, name_of
-from ndwire._files import _PATH_TYPES, _require_binary_file, _sync
+from ndwire._files import _PATH_TYPES, _kept, _require_binary_file, _sync
 from ndwire._open import File, with_open_base
 
 if TYPE_CHECKING:
@@ -160,7 +160,8 @@ class Writer(_Transaction):
             output = self._calls(_native.Writer.create, os.fsencode(dest), writing)
         else:
             _require_binary_file(dest, "write")
-            writing = {**writing, "write": self._calls.output(dest)}
+            base = _kept(writing["base"], dest)
+            writing = {**writing, "base": base, "write": self._calls.output(dest)}
             output = self._calls(_native.Writer.to_stream, writing)
         self._begin(output, writing["metadata"])
 

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from ndwire import _native
-from ndwire._files import _naming, _write_all
+from ndwire._files import _descriptor, _naming, _write_all
 
 _T = TypeVar("_T")
 
@@ -35,9 +35,10 @@ class Calls:
             with _naming(self._path) if self._path else contextlib.nullcontext():
                 raise
 
-    def reader(self, file: Any, name: str) -> _native.Reader:
-        """Opens what `file` holds from its position on."""
-        if not (hasattr(file, "seekable") and file.seekable()):
+    def reader(self, file: Any, name: str, *, whole: bool = False) -> _native.Reader:
+        """Opens what `file` holds from its position on; if `whole`, a copy of it."""
+        descriptor = _descriptor(file)
+        if whole or not (hasattr(file, "seekable") and file.seekable()):
             file = io.BytesIO(file.read())
         start = file.tell()
         file.seek(0, os.SEEK_END)
@@ -59,7 +60,8 @@ class Calls:
                 self._failure = error
                 return None
 
-        return self(_native.Reader.fetched, name, size, fetch)
+        reader = self(_native.Reader.fetched, name, size, fetch)
+        return reader if descriptor is None else _native.with_file(reader, descriptor)
 
     def output(self, file: Any) -> Callable[[bytes], bool]:
         """Returns what a native Writer needs in order to write to `file`."""

@@ -9,7 +9,7 @@ import io
 import os
 import stat
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal, cast
+from typing import TYPE_CHECKING, Any, Literal, TypeGuard, cast
 
 from ndwire import _native
 
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from _typeshed import ReadableBuffer, StrOrBytesPath, SupportsRead, SupportsWrite
 
 _PATH_TYPES = (str, bytes, os.PathLike)
+_SIGNATURE = b"\x89NDW"
 
 
 def save(
@@ -78,6 +79,7 @@ def save(
             )
         return
     _require_binary_file(dest, "write")
+    base = _kept(base, dest)
     write = functools.partial(_write_all, dest)
     _native.save_to_stream(
         write, tree, codec, metadata, base, byte_order, threads, progress, tiles
@@ -160,8 +162,7 @@ def metadata(
 
     No array is decoded.
     """
-    # Every message holds a null byte, and no path does.
-    if isinstance(src, _PATH_TYPES) and not (isinstance(src, bytes) and 0 in src):
+    if _is_path(src):
         with _naming(src):
             return _native.file_metadata(os.fsencode(src))
     if hasattr(src, "read"):
@@ -180,6 +181,13 @@ def _naming(path: StrOrBytesPath) -> Iterator[None]:
             error.filename = os.fspath(path)
             error.strerror = error.strerror.removeprefix(f"{os.fsdecode(path)}: ")
         raise
+
+
+def _is_path(source: object) -> TypeGuard[StrOrBytesPath]:
+    # A message holds a null byte, unless it is cut off near its signature.
+    if isinstance(source, bytes):
+        return 0 not in source and not _SIGNATURE.startswith(source[:4])
+    return isinstance(source, _PATH_TYPES)
 
 
 def _require_binary_file(file: object, method: str) -> None:
@@ -208,12 +216,27 @@ def _write_all(file: Any, data: bytes) -> None:
         rest = rest[written:]
 
 
+def _descriptor(file: Any) -> int | None:
+    """Returns that of the real file beneath a file object, if there is one."""
+    try:
+        return int(file.fileno())
+    except (AttributeError, io.UnsupportedOperation):
+        return None
+
+
+def _kept(base: object, dest: object) -> _native.Base | None:
+    """Opens `base`, and refuses it if it is in the file object `dest`."""
+    if base is None:
+        return None
+    opened = _native.Base(base)
+    if (descriptor := _descriptor(dest)) is not None:
+        opened.check_kept(descriptor)
+    return opened
+
+
 def _sync(file: Any) -> None:
     if hasattr(file, "flush"):
         file.flush()
-    try:
-        descriptor = file.fileno()
-    except (AttributeError, io.UnsupportedOperation):
-        return
-    if stat.S_ISREG(os.fstat(descriptor).st_mode):
+    descriptor = _descriptor(file)
+    if descriptor is not None and stat.S_ISREG(os.fstat(descriptor).st_mode):
         os.fsync(descriptor)
