@@ -219,8 +219,8 @@ def _write_all(file: Any, data: bytes) -> None:
 def _descriptor(file: Any) -> int | None:
     """Returns that of the real file beneath a file object, if there is one."""
     try:
-        return int(file.fileno())
-    except (AttributeError, io.UnsupportedOperation):
+        return cast("int", file.fileno())
+    except (AttributeError, NotImplementedError, OSError):
         return None
 
 
