@@ -48,8 +48,10 @@ Dims ChunksForFields(const ArrayInfo& info, size_t item_size) {
   int64_t longer = axes.back();
   if (info.shape[shorter] > info.shape[longer]) std::swap(shorter, longer);
   chunk[depth] = EvenExtent(info.shape[depth], kTileSheets);
+  // As many values of float64 as of float32, since planning takes as long.
   const int64_t area =
-      static_cast<int64_t>(kBandBytes / item_size) / chunk[depth];
+      static_cast<int64_t>(kBandBytes / std::min(item_size, sizeof(float))) /
+      chunk[depth];
   chunk[shorter] =
       EvenExtent(info.shape[shorter], static_cast<int64_t>(std::sqrt(area)));
   chunk[longer] = EvenExtent(info.shape[longer], area / chunk[shorter]);
