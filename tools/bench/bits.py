@@ -78,7 +78,7 @@ def _result(
 def through_ndwire(arrays: Arrays, codec: str, runs: int) -> tuple[Result, Arrays]:
     """One thread, into memory that is already touched. Includes all overhead."""
     rules = {"*": codec}
-    room = np.ones(ndwire.encoded_size_bound(arrays, codec=rules), np.uint8)
+    room = np.ones(ndwire.encoded_size_bound(arrays, codec=rules), np.uint8).data
     back = {name: np.ones_like(array) for name, array in arrays.items()}
     made = timing.repeat(
         lambda: ndwire.dumps(arrays, codec=rules, threads=1, out=room), runs
