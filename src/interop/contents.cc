@@ -10,6 +10,7 @@
 #include "absl/strings/str_format.h"
 #include "src/core/status.h"
 #include "src/format/descriptor.h"
+#include "src/interop/gguf/gguf.h"
 #include "src/io/read_arrays.h"
 #include "src/io/read_boxes.h"
 
@@ -233,6 +234,24 @@ class Fitter {
     }
     if (!target_.metadata && !keys.empty()) {
       losses_.push_back("metadata; left out: " + keys.text());
+    }
+    return target_.metadata && !target_.metadata_types && !keys.empty()
+               ? FitMetadataTypes()
+               : absl::OkStatus();
+  }
+
+  absl::Status FitMetadataTypes() {
+    NDWIRE_ASSIGN_OR_RETURN(const gguf::Original original,
+                            gguf::Recall(archive_));
+    NameList typed;
+    for (const auto& [key, value] : original.header.values) {
+      if (!value.As<std::string>() && contents_.metadata.contains(key)) {
+        typed.Add(key);
+      }
+    }
+    if (!typed.empty()) {
+      losses_.push_back("the types of metadata; written as text: " +
+                        typed.text());
     }
     return absl::OkStatus();
   }

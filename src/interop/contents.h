@@ -27,6 +27,8 @@ struct Target {
   bool one_array = false;
   bool names = true;
   bool metadata = false;
+  // Whether the values of metadata keep the types that they had in GGUF.
+  bool metadata_types = false;
   // Whether it can be written in either byte order.
   bool big_endian = false;
   // Whether a Record counts as one array.

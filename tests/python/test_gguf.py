@@ -265,3 +265,19 @@ def test_says_what_is_lost_and_refuses_the_rest(tmp_path):
     ]:
         with pytest.raises(ValueError, match=words):
             ndwire.export(path, {"w": array}, codec=codec)
+
+
+@pytest.mark.parametrize("name", ["a.safetensors", "a.pb"])
+def test_says_that_metadata_loses_its_types(tmp_path, name):
+    metadata = {"n:uint32": "3", "text": "x"}
+    ndwire.export(tmp_path / "a.gguf", {"w": np.ones(1)}, metadata=metadata)
+    ndwire.convert(tmp_path / "a.gguf", tmp_path / "a.ndw")
+    with pytest.warns(ndwire.LossWarning, match='types of metadata; .*: "n"$'):
+        ndwire.convert(tmp_path / "a.ndw", tmp_path / name)
+    assert ndwire.metadata(tmp_path / name) == {"n": "3", "text": "x"}
+
+
+def test_a_key_of_the_file_may_end_like_a_type(tmp_path):
+    ndwire.export(tmp_path / "a.gguf", {}, metadata={"c:uint32:string": "five"})
+    ndwire.convert(tmp_path / "a.gguf", tmp_path / "b.gguf", metadata={"k": "v"})
+    assert ndwire.typed_metadata(tmp_path / "b.gguf") == {"c:uint32": "five", "k": "v"}

@@ -4,6 +4,7 @@
 #include <charconv>
 #include <map>
 #include <optional>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -141,8 +142,11 @@ absl::StatusOr<Tree> FromText(const std::string& key, const std::string& text,
       Quoted(text), DTypeName(dtype), array ? "[]" : ""));
 }
 
-// Takes the types off the keys that name one.
-std::map<std::string, Type> TakeTypes(Metadata& metadata) {
+// Takes the types off the keys that name one, unless they were keys `before`.
+std::map<std::string, Type> TakeTypes(Metadata& metadata,
+                                      const Values& before) {
+  std::set<std::string_view> old_keys;
+  for (const auto& [key, value] : before) old_keys.insert(key);
   std::map<std::string, Type> types;
   Metadata typed;
   std::erase_if(metadata, [&](const auto& item) {
@@ -150,7 +154,7 @@ std::map<std::string, Type> TakeTypes(Metadata& metadata) {
     const std::optional<Type> type =
         colon == std::string::npos ? std::nullopt
                                    : ParseType(item.first.substr(colon + 1));
-    if (!type) return false;
+    if (!type || old_keys.contains(item.first)) return false;
     types[item.first.substr(0, colon)] = *type;
     typed[item.first.substr(0, colon)] = item.second;
     return true;
@@ -232,7 +236,7 @@ absl::StatusOr<Metadata> ToMetadata(const Values& values) {
 }
 
 absl::StatusOr<Values> ToValues(Metadata metadata, const Values& before) {
-  std::map<std::string, Type> types = TakeTypes(metadata);
+  std::map<std::string, Type> types = TakeTypes(metadata, before);
   types.try_emplace(std::string(kAlignmentKey), Type{DType::kUint32, false});
   Values values;
   for (const auto& [key, value] : before) {

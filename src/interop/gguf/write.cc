@@ -34,6 +34,7 @@ constexpr Target kTarget = {
     .holds =
         [](DType dtype) { return FindPlain(dtype) != std::end(kPlainTypes); },
     .metadata = true,
+    .metadata_types = true,
     .big_endian = true,
     .codecs = true,
     .blocks = true};
