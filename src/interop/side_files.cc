@@ -59,6 +59,12 @@ class SideFiles::File final : public Source {
     if (const auto file = Reopen(); file.ok()) (*file)->Prefetch(offset, size);
   }
 
+  absl::StatusOr<Buffer> Map(uint64_t offset, uint64_t size,
+                             bool writable) const override {
+    NDWIRE_ASSIGN_OR_RETURN(const auto file, Reopen());
+    return file->Map(offset, size, writable);
+  }
+
  private:
   absl::StatusOr<std::shared_ptr<const Source>> Reopen() const {
     if (auto file = open_->Find(path_)) return file;
