@@ -5,9 +5,9 @@ ndwire_layer(interop
     json.cc
     gguf/blocks.cc gguf/header.cc gguf/open.cc gguf/values.cc gguf/write.cc
     npy/header.cc npy/items.cc npy/literal.cc npy/open.cc npy/padded_text.cc
-    npy/plan.cc npy/write.cc
+    npy/archive.cc npy/plan.cc npy/write.cc
     torch/numpy_values.cc torch/open.cc torch/pickle.cc torch/tensors.cc
-    torch/tree.cc
+    torch/shards.cc torch/tree.cc
     nd4j/binary.cc nd4j/flat_array.cc nd4j/flat_table.cc nd4j/flat_writer.cc
     nd4j/graph.cc nd4j/shape_info.cc
     tensorflow/device.cc tensorflow/types.cc

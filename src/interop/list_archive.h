@@ -23,7 +23,7 @@ namespace ndwire {
 //
 // Adding gives DataLoss for a name that is taken or not UTF-8, and for a layout
 // that leaves its source. Errors name the array; the caller adds the file.
-class ListArchive final : public Archive {
+class ListArchive : public Archive {
  public:
   // Makes an array whose info has the name and the tie of `info`. It may point
   // into the function's captures. Thread-safe.

@@ -306,8 +306,54 @@ def test_a_refusal_leaves_nothing(tmp_path, name, tree, error, words):
     assert os.listdir(tmp_path) == []
 
 
-@pytest.mark.filterwarnings("ignore::ndwire.LossWarning")
 def test_text_that_numpy_would_shorten_is_refused(tmp_path):
-    with pytest.raises(ValueError, match="NULs"):
+    with pytest.warns(ndwire.LossWarning), pytest.raises(ValueError, match="NULs"):
         ndwire.export(tmp_path / "a.npy", np.array(["a\0"], "T"))
     assert os.listdir(tmp_path) == []
+
+
+def test_a_name_like_those_of_macos_is_not_dropped(tmp_path):
+    want = {"__MACOSX/x": np.arange(3)}
+    np.savez(tmp_path / "a.npz", **want)
+    assert_same(ndwire.load(tmp_path / "a.npz"), want)
+
+
+@pytest.mark.filterwarnings("ignore:Stored array in format")
+@given(array=arrays())
+def test_text_and_records_read_alike_as_items_and_as_fields(folder, array):
+    want = {"before": np.arange(3), "x": array, "x/after": np.array(["a"])}
+    if "after" in (array.dtype.names or ()):
+        del want["x/after"]
+    np.savez(folder / "a.npz", **want)
+    ndwire.convert(folder / "a.npz", folder / "a.ndw", sync=False)
+    assert_same(ndwire.load(folder / "a.npz"), want)
+    assert_same(ndwire.load(folder / "a.ndw"), want)
+
+
+def test_loaded_items_are_numpys_own(tmp_path):
+    # Such a name comes from os.listdir, and has no UTF-8.
+    names, records = np.array(["a\udc80"]), np.ones(100, "i4,f8")
+    np.savez(tmp_path / "a.npz", names=names, a=records, b=records)
+    got = ndwire.load(tmp_path / "a.npz")
+    assert got["names"].tolist() == names.tolist()
+    with open(tmp_path / "a.npz", "rb") as file:
+        assert ndwire.load(file)["names"].tolist() == names.tolist()
+    got["a"]["f0"] = 7
+    assert got["a"].dtype is not got["b"].dtype
+    assert_same(got["b"], records)
+    with pytest.raises(ndwire.LimitError):
+        ndwire.load(tmp_path / "a.npz", max_bytes=2000)
+    with pytest.raises(ndwire.CorruptError, match=r"U\+DC80"):
+        ndwire.convert(tmp_path / "a.npz", tmp_path / "a.ndw")
+
+
+def test_writes_records_of_many_bands_from_memory(tmp_path):
+    whole = filled(np.dtype("f8,(2,3)i4,u8"), (300, 401))
+    for array in [
+        whole,
+        whole.T,
+        whole[::-1, 3::2],
+        np.broadcast_to(whole[0], (9, 401)),
+    ]:
+        ndwire.export(tmp_path / "a.npy", array, sync=False)
+        assert_same(np.load(tmp_path / "a.npy"), array)

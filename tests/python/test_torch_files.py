@@ -3,6 +3,7 @@
 import argparse
 import collections
 import io
+import json
 import os
 import pickle
 import random
@@ -269,3 +270,46 @@ def test_torchs_own_classes(torch):
     ]:
         with pytest.raises(ndwire.UnsupportedError, match=words):
             ndwire.load(saved(torch, value))
+
+
+@pytest.mark.parametrize("protocol", [2, 5])
+def test_numpy_keys_become_plain_ones(protocol):
+    keys = {np.str_("é"): 0, np.int64(-(2**40)): 1, np.int32(7): 2}
+    got = ndwire.load(zipped(pickle.dumps(keys, protocol)))
+    assert_same(got, {"é": 0, -(2**40): 1, 7: 2})
+    with pytest.raises(ndwire.UnsupportedError, match="neither str nor int"):
+        ndwire.load(zipped(pickle.dumps({np.float64(1): 0}, protocol)))
+
+
+def test_the_version_of_torch_is_a_string(torch):
+    got = ndwire.load(saved(torch, {"version": torch.__version__}))
+    assert_same(got, {"version": str(torch.__version__)})
+
+
+@pytest.mark.parametrize("form", ["zip.pt", "old.pt"])
+def test_shards_with_their_index(tmp_path, torch, form):
+    a, c = torch.arange(6.0), torch.ones(2, dtype=torch.int8)
+    torch.save({"a": a, "b": a}, tmp_path / "1.bin", **FORMS[form])
+    torch.save({"c": c}, tmp_path / "2.bin", **FORMS[form])
+    torch.save({"c": c, "step": 8}, tmp_path / "3.bin", **FORMS[form])
+    index = tmp_path / "pytorch_model.bin.index.json"
+
+    def load(**places):
+        index.write_text(json.dumps({"metadata": {}, "weight_map": places}))
+        return ndwire.load(index)
+
+    got = load(a="1.bin", b="1.bin", c="2.bin")
+    assert_same(got, {"a": a.numpy(), "b": a.numpy(), "c": c.numpy()})
+    assert got["a"] is got["b"]
+    with ndwire.open(index) as file:
+        assert file["c"].view().tolist() == [1, 1]
+    for places, words in [
+        ({"a": "1.bin"}, "1.bin: it has 2 arrays"),
+        ({"d": "2.bin"}, '2.bin: array "d" is not here'),
+        ({"c": "3.bin"}, "3.bin: it is not .* one dict of tensors"),
+        ({"c": "2.bin", "d": "4.bin"}, '"4.bin", .* is missing'),
+        ({"c": "2.bin", "d": index.name}, "JSON"),
+        ({"c": f"../{tmp_path.name}/2.bin"}, "folder"),
+    ]:
+        with pytest.raises(ndwire.CorruptError, match=words):
+            load(**places)

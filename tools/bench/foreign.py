@@ -88,7 +88,18 @@ _PEERS = (
 )
 
 
+def _items() -> dict[str, Array]:
+    rng = np.random.default_rng(0)
+    fields = [(f"f{i}", np.float32) for i in range(16)]
+    return {
+        "npy, 1M U10 strings": rng.integers(10**9, size=10**6).astype("U10"),
+        "npy, 1M records": rng.random(16 * 10**6, np.float32).view(fields),
+    }
+
+
 def _races(options: Options) -> Iterator[tuple[str, Times]]:
+    for case, array in _items().items() if options.wants("npy items") else ():
+        yield case, format_race.race(_PEERS[0], {"w": array}, options)
     cases = format_race.cases()
     for peer in _PEERS:
         for case, arrays in cases.items() if options.wants(peer.name) else ():

@@ -9,7 +9,7 @@ nanobind_add_module(ndwire_python NOMINSIZE PROTECT_STACK NB_SUPPRESS_WARNINGS
   codes.cc converting.cc delta.cc devices.cc editing.cc opened.cc streams.cc
   arrays.cc dlpack.cc errors.cc from_tree.cc module.cc numpy_arrays.cc
   numpy_padded.cc numpy_text.cc numpy_types.cc ops.cc ops_arguments.cc
-  options.cc reading.cc to_tree.cc writing.cc)
+  options.cc reading.cc to_tree.cc whole_tree.cc writing.cc)
 target_link_libraries(ndwire_python PRIVATE
   ndwire::ndwire ndwire_flags Python::NumPy absl::flat_hash_map absl::str_format)
 target_compile_definitions(ndwire_python PRIVATE

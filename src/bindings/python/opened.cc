@@ -13,6 +13,7 @@
 #include "src/bindings/python/module.h"
 #include "src/bindings/python/options.h"
 #include "src/bindings/python/trees.h"
+#include "src/bindings/python/whole_tree.h"
 
 namespace ndwire::python {
 namespace {
@@ -161,6 +162,11 @@ void Fill(const Reader& reader, const nb::dict& out, const nb::dict& keywords) {
   Check(WithoutGil([&] { return reader.ReadInto(targets, reading.options); }));
 }
 
+nb::object WholeTreeOf(const Reader& reader, const nb::dict& keywords) {
+  const Reading reading(keywords);
+  return WholeTree(reader, reading.framework, reading.options);
+}
+
 nb::object TreeOf(const Reader& reader, const nb::list& list,
                   const nb::dict& keywords) {
   const Reading reading(keywords);
@@ -228,6 +234,7 @@ void DefineOpened(nb::module_& module) {
       .def("info", &Describe, arg("name"), arg("dtype").none())
       .def("slice", &Slice)
       .def("view", &ViewOf)
+      .def("whole_tree", &WholeTreeOf)
       .def("tree", &TreeOf)
       .def("fill", &Fill);
 }

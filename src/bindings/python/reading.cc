@@ -13,6 +13,7 @@
 #include "src/bindings/python/module.h"
 #include "src/bindings/python/options.h"
 #include "src/bindings/python/trees.h"
+#include "src/bindings/python/whole_tree.h"
 
 namespace ndwire::python {
 namespace {
@@ -59,8 +60,7 @@ nb::object LoadFile(nb::handle src, nb::handle framework_name,
                             ? OpenFile(nb::borrow<nb::bytes>(src))
                             : OpenMessage(content);
   if (!out.is_none()) return Fill(reader, out, ToTargets(out), options);
-  const Tree tree = Unwrap(WithoutGil([&] { return reader.ReadAll(options); }));
-  return FromTree(tree, framework, options);
+  return WholeTree(reader, framework, options);
 }
 
 nb::object LoadViews(nb::handle message, Framework framework,

@@ -185,6 +185,8 @@ std::string FormatType(const Type& type) {
       TimeUnitName(params.time_unit));
 }
 
+}  // namespace
+
 std::string FormatDescr(const Type& type) {
   if (type.fields.empty()) return absl::StrCat("'", FormatType(type), "'");
   std::vector<std::string> items;
@@ -204,8 +206,6 @@ std::string FormatDescr(const Type& type) {
   pad_to(type.size);
   return absl::StrCat("[", absl::StrJoin(items, ", "), "]");
 }
-
-}  // namespace
 
 absl::StatusOr<Type> ParseType(std::string_view text) {
   std::string_view rest = text;

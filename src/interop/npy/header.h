@@ -64,6 +64,9 @@ Type MakeType(DType dtype, const TypeParams& params, std::endian byte_order);
 // The caller adds the source's name to an error.
 absl::StatusOr<Header> ReadHeader(const Source& source);
 
+// The Python literal that stands for `type` in a header.
+std::string FormatDescr(const Type& type);
+
 // All that NumPy would write before the items.
 absl::StatusOr<std::string> FormatHeader(const Header& header);
 

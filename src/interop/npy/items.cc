@@ -4,6 +4,7 @@
 #include <climits>
 #include <cstring>
 #include <memory>
+#include <numeric>
 #include <string_view>
 #include <utility>
 
@@ -19,6 +20,8 @@ namespace {
 
 // A band needs a chunk of each field, so it is larger than one.
 constexpr size_t kBandsPerChunk = 8;
+// Fields in memory need none, and so their band can stay in the cache.
+constexpr size_t kCachedBandsPerChunk = 4;
 
 using Texts = std::span<const std::string_view>;
 
@@ -68,6 +71,15 @@ absl::Status Pad(Texts texts, const Type& type, std::byte* out) {
   return absl::OkStatus();
 }
 
+// Null unless the array is numbers in the host's memory.
+const Tensor* InMemory(const StoredArray& array) {
+  const auto* held = dynamic_cast<const TensorArray*>(&array);
+  return held == nullptr || held->tensor().device().gpu() ||
+                 IsText(held->tensor().dtype())
+             ? nullptr
+             : &held->tensor();
+}
+
 class ItemArray final : public StoredArray {
  public:
   ItemArray(const Header& header,
@@ -76,9 +88,12 @@ class ItemArray final : public StoredArray {
     // The slowest axis comes first, so that C order is the file's.
     Dims shape = header.shape;
     if (header.order == Order::kFortran) std::ranges::reverse(shape);
-    Dims band = ChunkGrid::Bands(
-        shape, DenseStrides(shape),
-        std::clamp<size_t>(header.type.size / kBandsPerChunk, 1, kBandBytes));
+    const bool in_memory = std::ranges::all_of(
+        leaves_, [](const auto& leaf) { return InMemory(*leaf) != nullptr; });
+    const size_t weight = in_memory ? header.type.size * kCachedBandsPerChunk
+                                    : header.type.size / kBandsPerChunk;
+    Dims band = ChunkGrid::Bands(shape, DenseStrides(shape),
+                                 std::clamp<size_t>(weight, 1, kBandBytes));
     shape.push_back(header.type.size);
     band.push_back(header.type.size);
     DescribeUncoded(DType::kUint8, shape, DenseStrides(shape), info_);
@@ -135,6 +150,17 @@ class ItemArray final : public StoredArray {
                                std::byte* out) {
     const size_t size = box.elements() * type.size;
     if (size == 0) return absl::OkStatus();
+    if (const Tensor* tensor = InMemory(array);
+        tensor != nullptr && tensor->dtype() == type.dtype &&
+        type.byte_order == std::endian::native) {
+      Dims from = tensor->strides();
+      for (int64_t& stride : from) stride *= type.size;
+      const int64_t skipped = std::inner_product(
+          box.origin.begin(), box.origin.end(), from.begin(), int64_t{0});
+      CopyItems(box.shape, type.size, tensor->data() + skipped, from, out,
+                strides);
+      return absl::OkStatus();
+    }
     LoanedScratch scratch;
     NDWIRE_ASSIGN_OR_RETURN(const auto values, scratch->Get(size));
     Dims dense = DenseStrides(box.shape);

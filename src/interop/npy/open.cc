@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "src/core/status.h"
+#include "src/interop/npy/archive.h"
 #include "src/interop/npy/npy.h"
 #include "src/interop/npy/padded_text.h"
 #include "src/interop/unreadable.h"
@@ -88,10 +89,11 @@ absl::Status CheckAlone(const Header& header, const Source& source) {
 }
 
 absl::Status Fill(const std::shared_ptr<const Source>& source,
-                  ListArchive& archive) {
+                  NpyArchive& archive) {
   NDWIRE_ASSIGN_OR_RETURN(const Header header, ReadHeader(*source));
   NDWIRE_ASSIGN_OR_RETURN(Tree skeleton,
                           Add("", true, header, source, archive));
+  archive.Note(0, "", header, source);
   archive.set_skeleton(std::move(skeleton));
   return CheckAlone(header, *source);
 }
@@ -109,7 +111,7 @@ bool Recognize(const Input& input) { return input.head.starts_with(kMagic); }
 absl::StatusOr<std::shared_ptr<const Archive>> Open(const Input& input) {
   const Source& source = *input.source;
   auto archive =
-      std::make_shared<ListArchive>(source.name(), "npy", source.size());
+      std::make_shared<NpyArchive>(source.name(), "npy", source.size());
   NDWIRE_RETURN_IF_ERROR(Annotate(Fill(input.source, *archive), source.name()));
   return archive;
 }
@@ -127,7 +129,7 @@ absl::StatusOr<std::shared_ptr<const Archive>> OpenZipped(
         Quoted(directory.files[0].path));
   }
   auto archive =
-      std::make_shared<ListArchive>(source.name(), "npz", source.size());
+      std::make_shared<NpyArchive>(source.name(), "npz", source.size());
   Dict skeleton;
   skeleton.items.reserve(directory.files.size());
   bool records = false;
@@ -142,8 +144,10 @@ absl::StatusOr<std::shared_ptr<const Archive>> OpenZipped(
       header = ReadHeader(*file.bytes);
       NDWIRE_RETURN_IF_ERROR(InArray(header.status(), name));
     }
+    const size_t first = archive->size();
     NDWIRE_ASSIGN_OR_RETURN(Tree node,
                             AddArray(name, *header, file.bytes, *archive));
+    archive->Note(first, name, *header, file.bytes);
     records |= node.As<Record>() != nullptr;
     skeleton.items.emplace_back(std::move(name), std::move(node));
   }

@@ -13,6 +13,7 @@
 #include "src/interop/packed.h"
 #include "src/interop/safetensors/header.h"
 #include "src/interop/side_files.h"
+#include "src/interop/torch/torch.h"
 #include "src/io/foreign.h"
 #include "src/io/wrapped_archive.h"
 #include "src/scalar/little_endian.h"
@@ -138,22 +139,35 @@ absl::StatusOr<ShardIndex> ReadIndex(const Source& source, std::string& json) {
   return ParseIndex(json);
 }
 
-absl::Status AddShard(const SideFiles& files, const std::string& name,
-                      const std::vector<std::string>& arrays,
-                      ListArchive& model) {
-  const absl::StatusOr<std::shared_ptr<const Source>> source = files.Open(name);
+absl::StatusOr<std::shared_ptr<const Source>> OpenShard(
+    const SideFiles& files, const std::string& name,
+    const std::vector<std::string>& arrays, std::string_view model) {
+  absl::StatusOr<std::shared_ptr<const Source>> source = files.Open(name);
   if (ErrnoOf(source.status()) == ENOENT) {
     return absl::DataLossError(
         absl::StrFormat("%s: the shard %s, which holds array %s, is missing",
-                        model.name(), Quoted(name), Quoted(arrays.front())));
+                        model, Quoted(name), Quoted(arrays.front())));
   }
-  NDWIRE_RETURN_IF_ERROR(source.status());
-  absl::StatusOr<Shard> shard = ReadShard(**source, name);
+  return source;
+}
+
+// The shards of pytorch_model.bin.index.json are zip files, or else pickles.
+bool IsCheckpoint(const Source& shard) {
+  const std::string head =
+      ReadText(shard, 0, kLengthBytes + 2).value_or(std::string());
+  return !LooksLikeFile(head) &&
+         (head.starts_with("PK\3\4") || head.starts_with("\x80\x02"));
+}
+
+absl::Status AddShard(const std::shared_ptr<const Source>& source,
+                      const std::string& name,
+                      const std::vector<std::string>& arrays,
+                      ListArchive& model) {
+  absl::StatusOr<Shard> shard = ReadShard(*source, name);
   NDWIRE_RETURN_IF_ERROR(
       Annotate(shard.ok() ? CheckShard(shard->header, arrays) : shard.status(),
-               (*source)->name()));
-  return Annotate(AddArrays(*std::move(shard), *source, model),
-                  (*source)->name());
+               source->name()));
+  return Annotate(AddArrays(*std::move(shard), source, model), source->name());
 }
 
 // The name of the model's index, or of its only file.
@@ -201,9 +215,22 @@ absl::StatusOr<std::shared_ptr<const Archive>> OpenIndex(const Source& source,
   auto model = std::make_shared<ListArchive>(source.name(), kFormat, 0);
   const SideFiles files(path, SideFiles::Links::kAnywhere);
   std::vector<OpenedFile> shards;
+  std::vector<torch::Shard> checkpoints;
   for (const auto& [name, arrays] : *index) {
-    NDWIRE_RETURN_IF_ERROR(AddShard(files, name, arrays, *model));
+    NDWIRE_ASSIGN_OR_RETURN(const auto shard,
+                            OpenShard(files, name, arrays, source.name()));
+    // The first shard tells the format of all.
+    if (shards.empty() ? IsCheckpoint(*shard) : !checkpoints.empty()) {
+      checkpoints.push_back({shard, arrays});
+    } else {
+      NDWIRE_RETURN_IF_ERROR(AddShard(shard, name, arrays, *model));
+    }
     shards.emplace_back(path.parent_path() / name);
+  }
+  if (!checkpoints.empty()) {
+    NDWIRE_ASSIGN_OR_RETURN(auto joined,
+                            torch::JoinShards(source.name(), checkpoints));
+    return WithFiles(std::move(joined), std::move(shards));
   }
   model->AddOrigin(std::move(origin));
   return WithFiles(std::move(model), std::move(shards));

@@ -109,6 +109,24 @@ bool IsNumpyValue(const Value& value) {
           value.argument(0).name() == "numpy.ndarray");
 }
 
+std::optional<Key> NumpyKey(const Value& value, uint64_t& copied) {
+  if (!Calls(value, ".scalar")) return std::nullopt;
+  const auto archive = std::make_shared<ListArchive>("", "", 0);
+  if (!AddNumpyValue(value, "", *archive, copied).ok()) return std::nullopt;
+  const absl::StatusOr<Tensor> key = Reader(archive).Read("");
+  if (!key.ok()) return std::nullopt;
+  switch (key->dtype()) {
+    case DType::kString:
+      return std::string(key->at<std::string_view>({}));
+    case DType::kInt64:
+      return key->at<int64_t>({});
+    case DType::kInt32:
+      return int64_t{key->at<int32_t>({})};
+    default:
+      return std::nullopt;
+  }
+}
+
 absl::StatusOr<Tree> AddNumpyValue(const Value& value, const std::string& name,
                                    ListArchive& archive, uint64_t& copied) {
   auto parsed = Parse(value);

@@ -19,6 +19,10 @@ std::optional<std::string> BytesOf(const pickle::Value& value);
 
 bool IsNumpyValue(const pickle::Value& value);
 
+// Of a NumPy string, int32 or int64, which finds the same item of a dict as a
+// plain one does. Adds the bytes it copies to `copied`.
+std::optional<Key> NumpyKey(const pickle::Value& value, uint64_t& copied);
+
 // Returns its place in a skeleton, and adds the bytes it copies to `copied`.
 // Errors name the array.
 absl::StatusOr<Tree> AddNumpyValue(const pickle::Value& value,

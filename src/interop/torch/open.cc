@@ -14,7 +14,6 @@ namespace {
 using pickle::Pickle;
 using pickle::Value;
 
-constexpr std::string_view kFormat = "torch";
 constexpr std::string_view kPickleName = "data.pkl";
 // The integer that an older checkpoint starts with, as a pickle spells it.
 constexpr std::string_view kMagic =

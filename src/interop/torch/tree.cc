@@ -6,7 +6,7 @@
 #include <span>
 #include <string>
 #include <utility>
-
+#include <variant>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
@@ -27,6 +27,13 @@ using Values = std::span<const Value* const>;
 Tree Hinted(Tree tree, std::string hint) {
   tree.set_hint(std::move(hint));
   return tree;
+}
+
+std::optional<Key> KeyOf(const Value& value, uint64_t& copied) {
+  if (value.kind == Kind::kInteger) return value.integer;
+  if (value.kind != Kind::kString) return NumpyKey(value, copied);
+  if (FindInvalidUtf8(value.text) != value.text.npos) return std::nullopt;
+  return value.text;
 }
 
 class Builder {
@@ -148,6 +155,11 @@ class Builder {
       NDWIRE_ASSIGN_OR_RETURN(Tree sizes, Sequence<Tuple>(first.items));
       return Hinted(std::move(sizes), "torch.Size");
     }
+    // The class of torch.__version__, which is a str and nothing more.
+    if (name == "torch.torch_version.TorchVersion" &&
+        first.kind == Kind::kString) {
+      return Build(first);
+    }
     if (name == "torch.device") {
       std::string device = Printable(first.text);
       if (call.argument(1).kind == Kind::kInteger) {
@@ -245,17 +257,13 @@ class Builder {
   absl::StatusOr<Tree> Mapping(Values items, std::string hint) {
     Dict dict;
     for (size_t i = 0; i + 1 < items.size(); i += 2) {
-      const Value& key = *items[i];
-      const bool is_text = key.kind == Kind::kString &&
-                           FindInvalidUtf8(key.text) == key.text.npos;
-      if (!is_text && key.kind != Kind::kInteger) {
-        return Refuse("a dict with a key that is neither str nor int");
-      }
+      std::optional<Key> key = KeyOf(*items[i], spent_);
+      if (!key) return Refuse("a dict with a key that is neither str nor int");
       NDWIRE_ASSIGN_OR_RETURN(
           Tree child,
-          Child(is_text ? key.text : absl::StrCat(key.integer), *items[i + 1]));
-      dict.items.emplace_back(is_text ? Key(key.text) : Key(key.integer),
-                              std::move(child));
+          Child(std::visit([](const auto& k) { return absl::StrCat(k); }, *key),
+                *items[i + 1]));
+      dict.items.emplace_back(*std::move(key), std::move(child));
     }
     return Hinted(std::move(dict), std::move(hint));
   }

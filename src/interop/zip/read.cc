@@ -123,7 +123,10 @@ absl::StatusOr<Directory> Read(const std::shared_ptr<const Source>& source) {
       return file.Explain(zip_get_error(zip.get()));
     }
     const std::string_view path = stat.name;
-    if (path.ends_with('/') || path.starts_with("__MACOSX/")) continue;
+    // The Finder of macOS adds a "._NAME" for each file that it packs.
+    const bool finders = path.starts_with("__MACOSX/") &&
+                         path.substr(path.rfind('/')).starts_with("/._");
+    if (path.ends_with('/') || finders) continue;
     if (const absl::Status status = add(stat); !status.ok()) {
       return Annotate(status, "zip entry " + Quoted(path));
     }

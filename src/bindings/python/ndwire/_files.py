@@ -150,7 +150,7 @@ def load(
         threads=threads,
         progress=progress,
     ) as file:
-        tree = file._read_tree(file)
+        tree = file._read_whole_tree()
     cast("io.IOBase", src).seek(0, os.SEEK_END)
     return tree
 

@@ -138,6 +138,9 @@ class File(Mapping[str, Array]):
             raise ValueError(f"{self._name!r} is closed")
         return reader
 
+    def _read_whole_tree(self) -> Any:
+        return self._calls(self._reader().whole_tree, self._reading)
+
     def _read_tree(self, names: Iterable[str]) -> Any:
         """Returns the tree, with an empty array for each that is not named."""
         return self._calls(self._reader().tree, list(names), self._reading)
