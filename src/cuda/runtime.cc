@@ -1,5 +1,6 @@
 #include "src/cuda/runtime.h"
 
+#include <cudaTypedefs.h>
 #include <cuda_runtime_api.h>
 
 #include <algorithm>
@@ -47,6 +48,52 @@ absl::StatusOr<cudaMemPool_t> PoolOf(Device device) {
   return pool;
 }
 
+// The driver numbers these errors as the runtime does.
+absl::Status Check(CUresult result, std::string_view what) {
+  return cuda::Check(static_cast<Error>(result), what);
+}
+
+template <typename Function>
+absl::Status FindInDriver(const char* name, Function& function) {
+  constexpr unsigned kVersion = 13000;
+  void* address = nullptr;
+  NDWIRE_RETURN_IF_ERROR(
+      Check(cudaGetDriverEntryPointByVersion(name, &address, kVersion,
+                                             cudaEnableDefault, nullptr),
+            "reach the driver"));
+  function = reinterpret_cast<Function>(address);
+  if (address != nullptr) return absl::OkStatus();
+  return absl::InternalError(absl::StrFormat("the driver has no %s", name));
+}
+
+// A device's primary context. It is pushed and popped, since going back by
+// cudaSetDevice would take hundreds of MiB for a context on device 0, which is
+// current in every thread that has chosen none.
+struct Context {
+  CUcontext handle;
+  PFN_cuCtxPushCurrent_v4000 push;
+  PFN_cuCtxPopCurrent_v4000 pop;
+};
+
+absl::StatusOr<Context> ContextOf(Device device) {
+  static std::mutex mutex;
+  static auto& contexts = *new std::map<int, Context>;
+  const std::lock_guard lock(mutex);
+  if (contexts.contains(device.index)) return contexts[device.index];
+  Context context = {};
+  PFN_cuDeviceGet_v2000 get = nullptr;
+  PFN_cuDevicePrimaryCtxRetain_v7000 retain = nullptr;
+  NDWIRE_RETURN_IF_ERROR(FindInDriver("cuDeviceGet", get));
+  NDWIRE_RETURN_IF_ERROR(FindInDriver("cuDevicePrimaryCtxRetain", retain));
+  NDWIRE_RETURN_IF_ERROR(FindInDriver("cuCtxPushCurrent", context.push));
+  NDWIRE_RETURN_IF_ERROR(FindInDriver("cuCtxPopCurrent", context.pop));
+  CUdevice handle = 0;
+  NDWIRE_RETURN_IF_ERROR(Check(get(&handle, device.index), "find the device"));
+  NDWIRE_RETURN_IF_ERROR(
+      Check(retain(&context.handle, handle), "start the device"));
+  return contexts[device.index] = context;
+}
+
 }  // namespace
 
 absl::Status Check(Error error, std::string_view what) {
@@ -87,20 +134,18 @@ absl::Status CheckUsable(Device device) {
 
 absl::Status Queue::Run(Device device, const GpuOptions& options,
                         absl::FunctionRef<absl::Status(Queue&)> work) {
-  int before = 0;
-  NDWIRE_RETURN_IF_ERROR(Check(cudaGetDevice(&before), "find the device"));
-  if (before != device.index) {
-    NDWIRE_RETURN_IF_ERROR(
-        Check(cudaSetDevice(device.index), "select the device"));
-  }
-  absl::Status status;
-  {
+  const auto run = [&] {
     Queue queue(device, options);
-    status = work(queue);
-  }
-  if (before != device.index) {
-    status.Update(Check(cudaSetDevice(before), "restore the device"));
-  }
+    return work(queue);
+  };
+  int current = 0;
+  NDWIRE_RETURN_IF_ERROR(Check(cudaGetDevice(&current), "find the device"));
+  if (current == device.index) return run();
+  NDWIRE_ASSIGN_OR_RETURN(Context context, ContextOf(device));
+  NDWIRE_RETURN_IF_ERROR(
+      Check(context.push(context.handle), "select the device"));
+  absl::Status status = run();
+  status.Update(Check(context.pop(&context.handle), "restore the device"));
   return status;
 }
 

@@ -79,6 +79,19 @@ TEST_F(StandInTest, UsesTheDeviceAskedForAndLeavesTheCurrentOne) {
   EXPECT_TRUE(Matches(Up(x), x));
 }
 
+TEST_F(StandInTest, WorkOnOneDeviceNeedsNoContextOnAnother) {
+  const Buffer message =
+      Encode(*ops::Full(DType::kInt8, {17 << 20}, 1)).value();
+  const uint64_t before = Count().uses[0];
+  {
+    const Tree tree =
+        Decode(message.span(), {.threads = 2, .device = Device::Cuda(1)})
+            .value();
+    EXPECT_TRUE(IsOk(Encode(tree, {.threads = 2})));
+  }
+  EXPECT_EQ(Count().uses[0], before);
+}
+
 TEST_F(StandInTest, PinnedMemoryIsBoundedAndReused) {
   const Buffer message =
       Encode(*ops::Full(DType::kInt8, {40 << 20}, 1)).value();

@@ -22,6 +22,7 @@ enum cudaError_t {
 
 enum {
   cudaDevAttrComputeCapabilityMajor,
+  cudaEnableDefault,
   cudaEventDisableTiming,
   cudaHostAllocMapped,
   cudaHostAllocPortable,
@@ -49,7 +50,9 @@ const char* cudaGetErrorString(cudaError_t error);
 cudaError_t cudaGetDeviceCount(int* count);
 cudaError_t cudaDeviceGetAttribute(int* value, int attribute, int device);
 cudaError_t cudaGetDevice(int* device);
-cudaError_t cudaSetDevice(int device);
+cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** function,
+                                             unsigned version, uint64_t flags,
+                                             void* status);
 
 cudaError_t cudaMemPoolCreate(cudaMemPool_t* pool,
                               const cudaMemPoolProps* properties);

@@ -8,9 +8,11 @@
 #include <memory>
 #include <mutex>
 #include <span>
+#include <string_view>
 #include <utility>
 #include <vector>
 
+#include "cudaTypedefs.h"
 #include "cuda_runtime_api.h"
 
 struct StandInStream {
@@ -22,6 +24,10 @@ struct StandInStream {
 struct StandInEvent {
   StandInStream* stream = nullptr;
   uint64_t position = 0;
+};
+
+struct StandInContext {
+  int device = 0;
 };
 
 struct StandInPool {
@@ -45,6 +51,7 @@ struct Allocation {
 
 struct State {
   std::mutex mutex;
+  StandInContext contexts[kDevices] = {{0}, {1}};
   StandInPool pools[kDevices] = {{0}, {1}};
   // The first are the default streams.
   std::deque<StandInStream> streams = {{0}, {1}};
@@ -56,7 +63,11 @@ struct State {
 };
 
 State& state = *new State;
-thread_local int current_device = 0;
+// Without a destructor, since tensors are freed until the process ends.
+thread_local CUcontext pushed[8];
+thread_local size_t depth = 0;
+
+int CurrentDevice() { return depth == 0 ? 0 : pushed[depth - 1]->device; }
 
 void Require(bool holds, const char* fault) {
   if (holds) return;
@@ -87,8 +98,9 @@ bool IsPinned(const void* address, size_t size) {
 }
 
 StandInStream& StreamOf(cudaStream_t stream) {
-  if (stream == nullptr) return state.streams[current_device];
-  Require(stream->device == current_device, "a stream of another device");
+  ++state.counts.uses[CurrentDevice()];
+  if (stream == nullptr) return state.streams[CurrentDevice()];
+  Require(stream->device == CurrentDevice(), "a stream of another device");
   return *stream;
 }
 
@@ -115,6 +127,29 @@ cudaError_t Fallible(Call call) {
   }
   call();
   return cudaSuccess;
+}
+
+CUresult GetDevice(CUdevice* device, int ordinal) {
+  return static_cast<CUresult>(Fallible([&] { *device = ordinal; }));
+}
+
+CUresult RetainContext(CUcontext* context, CUdevice device) {
+  return static_cast<CUresult>(Fallible([&] {
+    ++state.counts.uses[device];
+    *context = &state.contexts[device];
+  }));
+}
+
+CUresult PushContext(CUcontext context) {
+  Require(depth < std::size(pushed), "contexts that are never popped");
+  pushed[depth++] = context;
+  return CUDA_SUCCESS;
+}
+
+CUresult PopContext(CUcontext* context) {
+  Require(depth > 0, "no context to pop");
+  *context = pushed[--depth];
+  return CUDA_SUCCESS;
 }
 
 }  // namespace
@@ -173,13 +208,23 @@ cudaError_t cudaDeviceGetAttribute(int* value, int /*attribute*/,
 }
 
 cudaError_t cudaGetDevice(int* device) {
-  *device = current_device;
+  *device = CurrentDevice();
   return cudaSuccess;
 }
 
-cudaError_t cudaSetDevice(int device) {
-  current_device = device;
-  return cudaSuccess;
+cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** function,
+                                             unsigned /*version*/,
+                                             uint64_t /*flags*/,
+                                             void* /*status*/) {
+  return Fallible([&] {
+    const auto offer = [&](std::string_view known, auto* address) {
+      if (known == name) *function = reinterpret_cast<void*>(address);
+    };
+    offer("cuDeviceGet", GetDevice);
+    offer("cuDevicePrimaryCtxRetain", RetainContext);
+    offer("cuCtxPushCurrent", PushContext);
+    offer("cuCtxPopCurrent", PopContext);
+  });
 }
 
 cudaError_t cudaMemPoolCreate(cudaMemPool_t* pool,
@@ -247,7 +292,7 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t size,
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream,
                                       unsigned /*flags*/) {
   return Fallible([&] {
-    *stream = &state.streams.emplace_back(StandInStream{current_device});
+    *stream = &state.streams.emplace_back(StandInStream{CurrentDevice()});
   });
 }
 

@@ -20,6 +20,8 @@ std::byte* Resolve(const void* address, size_t size, size_t alignment);
 
 struct Counts {
   uint64_t calls = 0;
+  // Of each device, the calls that would give it a context.
+  uint64_t uses[kDevices] = {};
   uint64_t waits = 0;
   uint64_t allocations = 0;
   uint64_t live_allocations = 0;
