@@ -71,6 +71,19 @@ def test_a_device_that_cannot_be_used_is_named(tmp_path):
             call("gpu")
 
 
+def test_an_array_on_such_a_device_is_refused_alike():
+    class Far:
+        def __dlpack_device__(self):
+            return (2, 99)
+
+        def __dlpack__(self, **_):
+            raise AssertionError("asked for memory that cannot be used")
+
+    for call in (ndwire.dumps, ops.sum):
+        with pytest.raises(ndwire.UnsupportedError, match="cannot use cuda:99: "):
+            call(Far())
+
+
 @needs_gpu
 @pytest.mark.parametrize("codec", ["auto", "fast", "raw", "zstd", "bits:4", "q8_0"])
 def test_loads_and_saves_as_on_the_host(tmp_path, codec):
@@ -160,3 +173,15 @@ def test_torch_on_a_stream_of_its_own(tmp_path):
         assert torch.equal(clipped, w.clip(-1, 1))
         assert loaded["w"].is_cuda
         assert torch.equal(loaded["w"], w)
+
+
+@needs_gpu
+def test_a_consumer_waits_for_a_write_on_another_stream():
+    torch = need("torch")
+    if not torch.cuda.is_available():
+        pytest.skip("torch has no GPU")
+    out = ops.zeros((4096, 4096), "float32", **THERE)
+    with torch.cuda.stream(torch.cuda.Stream()):
+        x = torch.ones(4096, 4096, device="cuda")
+        ops.clip(x @ x @ x, -1, 1, out=out)
+    assert torch.from_dlpack(out).min() == 1

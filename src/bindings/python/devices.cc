@@ -1,6 +1,7 @@
 #include "src/bindings/python/devices.h"
 
 #include <cstdint>
+#include <memory>
 #include <string>
 
 #include "absl/strings/str_format.h"
@@ -60,7 +61,31 @@ nb::tuple ShapeOf(const CudaArray& array) {
   return nb::tuple(shape);
 }
 
+// For use on `stream`. Consumers wait for the array's own stream, and it is
+// freed there, so that stream in turn waits for this use when it ends.
+Tensor Lend(const CudaArray& array, void* stream) {
+  const Tensor& tensor = array.tensor;
+  if (stream == array.stream) return tensor;
+  Check(OrderStreams(tensor.device(), array.stream, stream));
+  const std::shared_ptr<const void> loan(
+      tensor.data(), [array, stream](const void* /*data*/) {
+        // It fails only if the context is lost, which the next call reports.
+        OrderStreams(array.tensor.device(), stream, array.stream).IgnoreError();
+      });
+  const Tensor lent =
+      Unwrap(Tensor::Wrap(tensor.dtype(), tensor.shape(), tensor.strides(),
+                          tensor.mutable_data(), loan));
+  return Unwrap(
+      Unwrap(lent.WithParams(tensor.params())).LocatedOn(tensor.device()));
+}
+
 }  // namespace
+
+void RequireDevice(Device device) {
+  if (const absl::Status usable = CheckDevice(device); !usable.ok()) {
+    Raise(absl::UnimplementedError(usable.message()));
+  }
+}
 
 void* CurrentStream(Device device) {
   if (!device.gpu()) return nullptr;
@@ -70,9 +95,7 @@ void* CurrentStream(Device device) {
 std::optional<Device> ToDevice(nb::handle device, Framework framework) {
   if (device.is_none()) return std::nullopt;
   const Device parsed = Unwrap(ParseDevice(Utf8(Helper("name_of")(device))));
-  if (const absl::Status usable = CheckDevice(parsed); !usable.ok()) {
-    Raise(absl::UnimplementedError(usable.message()));
-  }
+  RequireDevice(parsed);
   if (parsed.gpu() && framework != Framework::kTorch &&
       framework != Framework::kDlpack) {
     Raise(PyExc_ValueError,
@@ -96,13 +119,11 @@ std::optional<Device> GpuOf(nb::handle producer) {
 }
 
 Tensor GpuProducerToTensor(nb::handle producer, Device device, Access access) {
-  Check(CheckDevice(device));
+  RequireDevice(device);
   void* const stream = CurrentStream(device);
   // Its own arrays keep the types and parameters that DLPack would lose.
   if (nb::isinstance<CudaArray>(producer)) {
-    const auto& array = nb::cast<const CudaArray&>(producer);
-    Check(OrderStreams(device, array.stream, stream));
-    return array.tensor;
+    return Lend(nb::cast<const CudaArray&>(producer), stream);
   }
   const int64_t number =
       stream == nullptr ? kDefaultStream : reinterpret_cast<intptr_t>(stream);

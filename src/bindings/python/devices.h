@@ -11,6 +11,9 @@
 
 namespace ndwire::python {
 
+// UnsupportedError if it cannot be used.
+void RequireDevice(Device device);
+
 // Null for the host too.
 void* CurrentStream(Device device);
 

@@ -8,6 +8,7 @@
 
 #include "absl/container/inlined_vector.h"
 #include "absl/strings/str_format.h"
+#include "src/bindings/python/devices.h"
 
 namespace ndwire::python {
 namespace {
@@ -102,7 +103,9 @@ Tensor Import(nb::handle producer, Access access, std::optional<DType> given) {
   Tensor tensor = Unwrap(Tensor::Wrap(
       dtype, std::move(shape), std::move(strides), array->data(), array));
   if (!on_gpu) return tensor;
-  return Unwrap(tensor.LocatedOn(Device::Cuda(array->device_id())));
+  const Device device = Device::Cuda(array->device_id());
+  RequireDevice(device);
+  return Unwrap(tensor.LocatedOn(device));
 }
 
 }  // namespace
