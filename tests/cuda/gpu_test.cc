@@ -51,7 +51,10 @@ testing::AssertionResult GpuTest::Matches(
   const size_t width = DTypeSize(part);
   const auto is_nan = [&](const std::byte* at) {
     const Tensor one = Tensor::Wrap(part, {}, {}, at).value();
-    return std::isnan(ops::Cast(one, DType::kFloat64)->at<double>({}));
+    const auto value = ops::Cast(one, DType::kFloat64)->at<double>({});
+    // Floats under 8 bits make a zero of NaN, and its sign shows: 0 / 0 is
+    // negative on x86 and positive on a GPU.
+    return Info(part).bits < 8 ? value == 0 : std::isnan(value);
   };
   for (size_t at = 0; at < expected->size_bytes(); at += width) {
     const std::byte* const a = both[0].data() + at;
