@@ -57,16 +57,16 @@ struct ArrayInfo {
 // open file. The input may be untrusted; status.h lists the errors.
 class Reader {
  public:
-  // Opens an .ndw or safetensors file, told by content, or a sharded
-  // safetensors model, given its folder or index.
+  // Opens a file of any format of docs/foreign.md or an .ndw file, told by
+  // content, or a sharded model, given its folder or index.
   static absl::StatusOr<Reader> Open(const std::filesystem::path& path);
-  // Opens an .ndw file or message in `bytes`, which must outlive the Reader.
+  // Opens such a file, or a message, in `bytes`, which must outlive the Reader.
   static absl::StatusOr<Reader> FromMemory(std::span<const std::byte> bytes);
 
   explicit Reader(std::shared_ptr<const Archive> archive)
       : archive_(std::move(archive)) {}
 
-  // "ndw" or "safetensors".
+  // Such as "ndw", "safetensors" or "gguf".
   std::string_view format() const;
   // The size of the file, or of all shards.
   uint64_t stored_bytes() const;

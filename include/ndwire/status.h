@@ -7,6 +7,8 @@
 //   InvalidArgument    The call is wrong.
 //   Cancelled          A progress callback asked to stop.
 //
+// delta.h adds IsWrongBase, and stream.h IsEndOfStream.
+//
 // A failed system call has the code that Abseil gives its errno, which may be
 // one of these: ask ErrnoOf first.
 

@@ -125,7 +125,8 @@ Subscript ToSubscript(nb::handle item) {
   }
   const BufferView buffer(item, PyBUF_SIMPLE);
   const auto* first = reinterpret_cast<const int64_t*>(buffer.span().data());
-  return std::vector(first, first + buffer.span().size() / sizeof(int64_t));
+  const size_t count = buffer.span().size() / sizeof(int64_t);
+  return std::vector(first, first + count);
 }
 
 nb::object Slice(const Reader& reader, nb::handle name, const nb::tuple& index,
