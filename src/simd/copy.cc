@@ -67,6 +67,28 @@ HWY_NOINLINE void CopyLine(const std::byte* from, int64_t from_stride,
   }
 }
 
+// Rows of `kBytes` or more, such as those of a narrow tile. They lie too far
+// apart for the processor to fetch ahead, and are too short for a call each.
+template <int64_t kBytes>
+HWY_NOINLINE void CopyShortRows(int64_t rows, int64_t size,
+                                const std::byte* from, int64_t from_step,
+                                std::byte* to, int64_t to_step) {
+  constexpr int64_t kRowsAhead = 16;
+  for (int64_t row = 0; row < rows; ++row) {
+    const std::byte* const in = from + row * from_step;
+    std::byte* const out = to + row * to_step;
+    const std::byte* const next =
+        to + std::min(row + kRowsAhead, rows - 1) * to_step;
+    for (int64_t i = 0; i < size; i += kBytes) {
+      // The last piece overlaps the one before it.
+      const int64_t at = std::min(i, size - kBytes);
+      __builtin_prefetch(next + at, 1);
+      std::memcpy(out + at, in + at, kBytes);
+    }
+    __builtin_prefetch(next + size - 1, 1);
+  }
+}
+
 template <typename T>
 void CopyLines(int64_t rows, int64_t columns, const std::byte* from,
                PlaneStrides in, std::byte* to, PlaneStrides out) {
@@ -77,6 +99,11 @@ void CopyLines(int64_t rows, int64_t columns, const std::byte* from,
       if (columns == 3) return Interleave<T, 3>(from, in.column, to, rows);
       if (columns == 4) return Interleave<T, 4>(from, in.column, to, rows);
     }
+  }
+  if (const int64_t size = columns * kSize;
+      in.column == 1 && out.column == 1 && size >= 16 && size <= 512) {
+    const auto copy = size >= 64 ? CopyShortRows<64> : CopyShortRows<16>;
+    return copy(rows, size, from, in.row * kSize, to, out.row * kSize);
   }
   if (columns >= 8 || rows <= columns) {
     for (int64_t row = 0; row < rows; ++row) {
