@@ -20,6 +20,8 @@ namespace {
 constexpr size_t kPrefetchedRuns = 32;
 // A smaller chunk is not worth a system call.
 constexpr uint64_t kLeastPrefetchedBytes = uint64_t{64} << 10;
+// Of chunks that follow one another.
+constexpr uint64_t kLongStretchBytes = uint64_t{1} << 20;
 
 DType StoredType(const BoxRead& read) {
   return read.array->info().dtype.value_or(read.dtype);
@@ -70,6 +72,19 @@ uint64_t ChunkBytes(const BoxRead& read) {
          std::max(DTypeSize(StoredType(read)), DTypeSize(read.dtype));
 }
 
+// Whole arrays and long stretches are read in the order of the file. There the
+// system's own read-ahead is faster, and leaves larger pages in the cache, from
+// which later reads are faster too.
+bool NeedsPrefetch(const BoxRead& read, const ChunkGrid& grid) {
+  if (read.box.shape == read.array->info().shape) return false;
+  const uint64_t bytes = ChunkBytes(read);
+  if (bytes < kLeastPrefetchedBytes) return false;
+  // The stretches of a box are all as long as its first.
+  const uint64_t more = std::max<uint64_t>(kLongStretchBytes / bytes, 1);
+  return grid.CountTouched(read.box) <= more ||
+         grid.Touched(read.box, more) != grid.Touched(read.box, 0) + more;
+}
+
 bool IsOnGpu(const BoxRead& read) { return read.device.gpu(); }
 
 // Those of the first GPU, and then the others.
@@ -114,10 +129,7 @@ absl::Status ReadBoxes(std::span<const BoxRead> reads, int threads,
   std::atomic<size_t> prefetched = 1;
   const auto prefetch = [&](size_t array, uint64_t touched) {
     const BoxRead& read = reads[array];
-    // Whole arrays are read in the order of the file, where the system's own
-    // read-ahead is faster, and leaves larger pages in the cache.
-    if (read.box.shape != read.array->info().shape &&
-        ChunkBytes(read) >= kLeastPrefetchedBytes) {
+    if (NeedsPrefetch(read, grids[array])) {
       read.array->Prefetch(grids[array].Touched(read.box, touched));
     }
     return absl::OkStatus();
