@@ -49,18 +49,39 @@ std::string CreateWithFreeName(Create create) {
   }
 }
 
+// The user who last named a file by its descriptor alone, as root may, and
+// anyone since Linux 6.10. Others need /proc, which is slower and may be
+// absent.
+constexpr auto kNoUser = static_cast<uid_t>(-1);
+std::atomic<uid_t> links_directly = kNoUser;
+
 // A file without a name vanishes if the process is killed. Not every file
-// system has them, and naming one later needs /proc.
+// system has them, and there must be a way to name it later.
 FileDescriptor OpenUnnamed([[maybe_unused]] int folder,
                            [[maybe_unused]] mode_t mode) {
 #ifdef O_TMPFILE
   FileDescriptor file(
       openat(folder, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, mode));
-  if (file && access(PathOfDescriptor(file.get()).c_str(), F_OK) == 0) {
+  if (file && (links_directly == geteuid() ||
+               access(PathOfDescriptor(file.get()).c_str(), F_OK) == 0)) {
     return file;
   }
 #endif
   return FileDescriptor();
+}
+
+// Names a file from OpenUnnamed. Returns what linkat does.
+int LinkUnnamed(int file, int folder, const char* name) {
+#ifdef O_TMPFILE
+  if (linkat(file, "", folder, name, AT_EMPTY_PATH) == 0) {
+    links_directly = geteuid();
+    return 0;
+  }
+  if (errno == EEXIST) return -1;
+  links_directly = kNoUser;
+#endif
+  return linkat(AT_FDCWD, PathOfDescriptor(file).c_str(), folder, name,
+                AT_SYMLINK_FOLLOW);
 }
 
 }  // namespace
@@ -74,6 +95,11 @@ absl::StatusOr<std::unique_ptr<AtomicFile>> AtomicFile::Create(
     return SystemError(EINVAL, out->shown_path_);
   }
   struct stat old = {};
+  if (lstat(path.c_str(), &old) != 0 && errno == ENOENT) {
+    // Nothing is there, not even a link to follow.
+    NDWIRE_RETURN_IF_ERROR(out->OpenTemporary(path, kNewFileMode));
+    return out;
+  }
   const bool exists = stat(path.c_str(), &old) == 0;
   if (!exists && errno != ENOENT) return out->Failure("create");
   const std::optional<fs::path> target = FollowLinks(path);
@@ -173,9 +199,8 @@ absl::Status AtomicFile::Commit() {
   NDWIRE_RETURN_IF_ERROR(Sync());
   const int folder = folder_.get();
   if (seekable() && temporary_.empty()) {
-    const std::string unnamed = PathOfDescriptor(file_.get());
     const auto link = [&](const char* name) {
-      return linkat(AT_FDCWD, unnamed.c_str(), folder, name, AT_SYMLINK_FOLLOW);
+      return LinkUnnamed(file_.get(), folder, name);
     };
     // Linking cannot replace a file, so that takes a rename.
     if (link(target_.c_str()) != 0) {
