@@ -126,6 +126,56 @@ TEST(ExchangeTest, EveryKindOfData) {
   }
 }
 
+TEST(ExchangeTest, LossyCodecsGiveTheSameBytesAndValues) {
+  for (const Kind& kind : Kinds()) {
+    if (!CanBeLossy(kind.dtype)) continue;
+    const Tensor tensor = Sample(kind, 50);
+    const bool huge = kind.name == "large bfloat16" ||
+                      kind.name == "rare outliers" ||
+                      kind.name == "nearly all zero";
+    for (const char* codec :
+         {"bits:2.5", "bits:8.5", "rel:0.001", "minmax8", "q8_0", "q4_0", "nf4",
+          "mxfp4", "nvfp4", "fp8", "int8:tensor"}) {
+      // A fixed format refuses what its scale cannot hold.
+      if (huge && Must(ParseCodec(codec)).kind == Codec::Kind::kBlocks)
+        continue;
+      const std::string name = absl::StrCat(std::string(kind.name), ".", codec);
+      SCOPED_TRACE(name);
+      const auto values = [](const std::string& message) {
+        return Message(Must(Decode(AsBytes(message))), {"raw"});
+      };
+      const std::string theirs = OfFirstHost(name, Message(tensor, {codec}));
+      const std::string decoded = OfFirstHost(name + ".raw", values(theirs));
+      OnEveryPath([&] {
+        EXPECT_TRUE(Message(tensor, {codec}) == theirs);
+        EXPECT_TRUE(values(theirs) == decoded);
+      });
+    }
+  }
+}
+
+TEST(ExchangeTest, Deltas) {
+  for (const Kind& kind : Kinds()) {
+    const Tensor base = Sample(kind, 50);
+    const size_t width = DTypeSize(kind.dtype);
+    const size_t low = std::endian::native == std::endian::big ? width - 1 : 0;
+    for (const size_t every : {1, 97}) {
+      const Tensor moved = Sample(kind, 50);
+      for (size_t i = 0; i * width < moved.size_bytes(); i += every) {
+        moved.mutable_data()[i * width + low] ^= static_cast<std::byte>(i % 7);
+      }
+      const std::string name = absl::StrCat(std::string(kind.name), ".", every);
+      SCOPED_TRACE(name);
+      const WriteOptions options = {.base = Tree(base)};
+      const std::string theirs = OfFirstHost(name, Message(moved, options));
+      OnEveryPath([&] {
+        EXPECT_TRUE(Message(moved, options) == theirs);
+        EXPECT_TRUE(Same(Decode(AsBytes(theirs), {.base = Tree(base)}), moved));
+      });
+    }
+  }
+}
+
 TEST(ExchangeTest, ZstdAtOtherLevels) {
   // zstd changes its parameters at 16, 128 and 256 KiB.
   for (const int64_t size : {16384, 16385, 131072, 150000, 270000}) {
