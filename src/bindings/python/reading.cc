@@ -1,6 +1,8 @@
 // load, loads and metadata.
 
+#include <algorithm>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -80,6 +82,21 @@ nb::object LoadViews(nb::handle message, Framework framework,
   return FromTree(tree, framework, options);
 }
 
+// Keeps the GIL only for a job that is brief. A short message may stand for
+// much, so a limit finds that out before any of it is decoded.
+absl::StatusOr<Tree> DecodeBuffer(std::span<const std::byte> message,
+                                  ReadOptions& options) {
+  if (message.size() <= kBriefBytes && !options.base) {
+    const std::optional<uint64_t> limit = options.max_decoded_bytes;
+    options.max_decoded_bytes =
+        std::min<uint64_t>(limit.value_or(kBriefBytes), kBriefBytes);
+    absl::StatusOr<Tree> tree = Decode(message, options);
+    options.max_decoded_bytes = limit;
+    if (!absl::IsResourceExhausted(tree.status())) return tree;
+  }
+  return WithoutGil([&] { return Decode(message, options); });
+}
+
 nb::object Loads(nb::handle message, nb::handle framework_name,
                  nb::handle device, nb::handle dtype, nb::handle base,
                  nb::handle max_bytes, nb::handle threads, nb::handle progress,
@@ -91,9 +108,7 @@ nb::object Loads(nb::handle message, nb::handle framework_name,
   if (!copy && out.is_none()) return LoadViews(message, framework, options);
   const BufferView buffer(message, PyBUF_SIMPLE);
   if (out.is_none()) {
-    const auto decode = [&] { return Decode(buffer.span(), options); };
-    const bool brief = buffer.span().size() <= kBriefBytes && !options.base;
-    const absl::StatusOr<Tree> tree = brief ? decode() : WithoutGil(decode);
+    const absl::StatusOr<Tree> tree = DecodeBuffer(buffer.span(), options);
     Check(tree.status());
     return FromTree(*tree, framework, options);
   }
