@@ -34,8 +34,9 @@ double StepWithin(double bound, DType dtype, double largest) {
   std::frexp(largest, &exponent);
   double unit = std::ldexp(1.0, exponent - 1 - Info(dtype).mantissa_bits);
   double half = bound;
-  for (; unit > bound / 256 && unit > 0; unit /= 2) {
+  while (unit > bound / 256 && unit > 0) {
     half = std::min(half, (std::floor(bound / unit) + 0.5) * unit);
+    unit /= 2;
   }
   return 2 * half * (1 - 1.0 / 256);
 }

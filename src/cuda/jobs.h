@@ -228,7 +228,7 @@ enum class FloatType : uint8_t { kFloat16, kBfloat16, kFloat32 };
 
 // The values of a chunk of a fixed-rate format, taken in rows.
 struct BlockRows {
-  BlockFormat format;
+  BlockFormat format = BlockFormat::kQ80;
   uint32_t rows;
   uint32_t columns;
   uint32_t row_bytes;

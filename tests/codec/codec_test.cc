@@ -55,8 +55,8 @@ TEST(CodecTest, EveryTypeComesBackFromEveryCodec) {
       ByteVector coded(EncodedChunkBound(codec, values.size()));
       coded.resize(*EncodeChunk(codec, {type.dtype, 10, 50}, values, coded));
       ByteVector decoded(values.size());
-      ASSERT_TRUE(
-          IsOk(DecodeChunk(codec, {type.dtype}, coded, decoded, Stores::kCached)));
+      ASSERT_TRUE(IsOk(
+          DecodeChunk(codec, {type.dtype}, coded, decoded, Stores::kCached)));
       EXPECT_TRUE(decoded == values);
     }
   }

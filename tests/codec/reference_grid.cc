@@ -95,8 +95,8 @@ class Decoder {
         AddCodes(std::exchange(together, 0), codes);
     }
     AddCodes(together, codes);
-    for (size_t i = 0; i < count; ++i)
-      values.push_back(centre + codes[i] * step);
+    values.resize(count);
+    for (size_t i = 0; i < count; ++i) values[i] = centre + codes[i] * step;
     for (size_t p = passes.size(); p-- > 0;) {
       values = Refine(passes[p], values, &codes[values.size()]);
     }

@@ -27,5 +27,9 @@ foreach(target ${targets})
   target_link_options(fuzz-${target} PRIVATE -fsanitize=fuzzer)
   set_target_properties(fuzz-${target} PROPERTIES
     OUTPUT_NAME ${target} RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/fuzzers)
+  # clang-tidy checks a file once for each command that compiles it.
+  if(NOT target STREQUAL ndw)
+    set_target_properties(fuzz-${target} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  endif()
   add_dependencies(fuzzers fuzz-${target})
 endforeach()

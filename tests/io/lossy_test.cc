@@ -29,9 +29,10 @@ Tensor Noise(const Dims& shape) {
   auto* const values = reinterpret_cast<float*>(tensor.mutable_data());
   std::mt19937 random(1);
   for (int64_t i = 0; i < tensor.size(); ++i) {
-    values[i] = static_cast<float>((static_cast<int>(random() % 2001) - 1000) *
-                                   (1 + i * 7 / tensor.size())) /
-                4096;
+    const int64_t gain = 1 + i * 7 / tensor.size();
+    values[i] =
+        static_cast<float>((static_cast<int>(random() % 2001) - 1000) * gain) /
+        4096;
   }
   return tensor;
 }

@@ -194,8 +194,8 @@ bool RecognizeBinary(const Input& input) {
 
 absl::StatusOr<std::shared_ptr<const Archive>> OpenBinary(const Input& input) {
   const Source& source = *input.source;
-  const auto archive = std::make_shared<ListArchive>(
-      source.name(), kBinaryFormat, source.size());
+  auto archive = std::make_shared<ListArchive>(source.name(), kBinaryFormat,
+                                               source.size());
   NDWIRE_RETURN_IF_ERROR(Annotate(AddArrays(input, *archive),
                                   source.name() + ": ND4J binary file"));
   return archive;

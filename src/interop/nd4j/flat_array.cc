@@ -108,8 +108,8 @@ absl::Status CheckReadable(const FlatTable& table, const Nd4jLayout& layout,
 absl::StatusOr<std::shared_ptr<const Archive>> OpenTable(
     const std::shared_ptr<const Source>& source, Window& window,
     const absl::StatusOr<FlatTable>& table) {
-  const auto archive = std::make_shared<ListArchive>(
-      source->name(), kFlatFormat, source->size());
+  auto archive = std::make_shared<ListArchive>(source->name(), kFlatFormat,
+                                               source->size());
   NDWIRE_RETURN_IF_ERROR(
       Annotate(table.ok() ? AddFlat(*table, window, source, "", *archive)
                           : table.status(),

@@ -80,7 +80,7 @@ bool RecognizeGraph(const Input& input) {
 
 absl::StatusOr<std::shared_ptr<const Archive>> OpenGraph(const Input& input) {
   const Source& source = *input.source;
-  const auto archive =
+  auto archive =
       std::make_shared<ListArchive>(source.name(), kGraphFormat, source.size());
   NDWIRE_RETURN_IF_ERROR(Annotate(AddVariables(input, *archive),
                                   source.name() + ": SameDiff graph"));

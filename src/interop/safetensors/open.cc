@@ -124,8 +124,7 @@ absl::StatusOr<std::shared_ptr<const Archive>> OpenSingle(
   absl::StatusOr<Shard> shard = ReadShard(*source, std::move(name));
   auto model = std::make_shared<ListArchive>(source->name(), kFormat, 0);
   NDWIRE_RETURN_IF_ERROR(
-      Annotate(shard.ok() ? AddArrays(*std::move(shard), source, *model)
-                          : shard.status(),
+      Annotate(shard.ok() ? AddArrays(*shard, source, *model) : shard.status(),
                source->name()));
   return model;
 }
@@ -167,7 +166,7 @@ absl::Status AddShard(const std::shared_ptr<const Source>& source,
   NDWIRE_RETURN_IF_ERROR(
       Annotate(shard.ok() ? CheckShard(shard->header, arrays) : shard.status(),
                source->name()));
-  return Annotate(AddArrays(*std::move(shard), source, model), source->name());
+  return Annotate(AddArrays(*shard, source, model), source->name());
 }
 
 // The name of the model's index, or of its only file.

@@ -205,7 +205,7 @@ bool Recognize(const Input& input) {
 
 absl::StatusOr<std::shared_ptr<const Archive>> Open(const Input& input) {
   const Source& source = *input.source;
-  const auto archive =
+  auto archive =
       std::make_shared<ListArchive>(source.name(), kFormat, source.size());
   NDWIRE_RETURN_IF_ERROR(Annotate(AddTensor(input, *archive),
                                   source.name() + ": TensorFlow tensor"));

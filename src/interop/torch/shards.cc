@@ -48,7 +48,7 @@ absl::Status AddShard(const Archive& shard,
 
 absl::StatusOr<std::shared_ptr<const Archive>> JoinShards(
     const std::string& name, const std::vector<Shard>& shards) {
-  const auto model = std::make_shared<ListArchive>(name, kFormat, 0);
+  auto model = std::make_shared<ListArchive>(name, kFormat, 0);
   std::vector<std::shared_ptr<const Archive>> parts;
   for (const auto& [source, names] : shards) {
     NDWIRE_ASSIGN_OR_RETURN(parts.emplace_back(), OpenSource(source));

@@ -122,8 +122,9 @@ template <typename Call>
 cudaError_t Fallible(Call call) {
   const std::lock_guard lock(state.mutex);
   ++state.counts.calls;
-  if (state.failing_call > 0 && --state.failing_call == 0) {
-    return cudaErrorUnknown;
+  if (state.failing_call > 0) {
+    --state.failing_call;
+    if (state.failing_call == 0) return cudaErrorUnknown;
   }
   call();
   return cudaSuccess;
