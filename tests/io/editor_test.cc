@@ -1,3 +1,4 @@
+#include <bit>
 #include <cstdint>
 #include <cstdlib>
 #include <filesystem>
@@ -74,7 +75,9 @@ TEST(AccessTest, SlicesAndViewsEqualTheTensorsOwn) {
   const Tensor w = RandomTensor(DType::kFloat32, {90, 70});
   ASSERT_TRUE(
       IsOk(Save(folder / "a.ndw", Dict{{{"w", w}, {"t", w.Transpose()}}},
-                {.rules = {{"t", "raw"}}, .tiles = {{"w", {16, 9}}}})));
+                {.rules = {{"t", "raw"}},
+                 .tiles = {{"w", {16, 9}}},
+                 .byte_order = std::endian::native})));
   Tensor view;
   {
     const Reader reader = Must(OpenPath(folder / "a.ndw"));
