@@ -172,6 +172,8 @@ Deviation Measure(const Real* values, const Real* decoded, size_t count,
   const hn::CappedTag<Real, kSums> d;
   constexpr size_t kLanes = hn::MaxLanes(d);
   std::array<hn::Vec<decltype(d)>, kSums / kLanes> squares{};
+  // Braces do not zero a NEON vector.
+  for (auto& sum : squares) sum = hn::Zero(d);
   auto largest = hn::Zero(d);
   Deviation deviation;
   const auto add = [&](const Real* from, const Real* to, size_t at) HWY_ATTR {
